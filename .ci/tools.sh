@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the tools that Debian lacks under RIG, and links them into RIG/bin:
 # the Dev Containers CLI, Docker Compose, PowerShell and actionlint.
+# The newest git goes into RIG/new-git/bin, which only the tests that are run on it have on their PATH.
 # Usage: tools.sh RIG
 set -eu
 rig=$(realpath -m "${1:?usage: tools.sh RIG}")
@@ -10,6 +11,9 @@ conda=$rig/conda/bin
 [ -x "$cli" ] || npm install --prefix "$rig/devcontainer" --no-audit --no-fund @devcontainers/cli@0.91
 [ -x "$conda/pwsh" ] || MAMBA_ROOT_PREFIX=$rig/mamba micromamba create --yes --quiet --prefix "$rig/conda" \
     --channel conda-forge docker-compose powershell actionlint
+# Never kept from an earlier run: it is there to show what each new release changes.
+rm -rf "$rig/new-git"
+MAMBA_ROOT_PREFIX=$rig/mamba micromamba create --yes --quiet --prefix "$rig/new-git" --channel conda-forge 'git>=2.55'
 
 mkdir -p "$rig/bin"
 ln -sf "$cli" "$conda/docker-compose" "$conda/actionlint" "$rig/bin/"

@@ -38,7 +38,9 @@ class Clone(OwnRepository):
         options = ["--quiet", "--bare", "--no-local", "--single-branch", "--template="]
         if not is_url(source) or source.startswith("file:"):
             # A source that calls itself a partial clone would fetch, with a command of its own choosing.
-            options.append("--upload-pack=GIT_ALLOW_PROTOCOL=none git-upload-pack")
+            # The hook is given the command that makes the pack, and `env` only runs that.
+            upload_pack = "GIT_ALLOW_PROTOCOL=none git -c uploadpack.packObjectsHook=env upload-pack"
+            options.append(f"--upload-pack={upload_pack}")
         stalled = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
         git = Git(self.store).using(stalled, GIT_ALLOW_PROTOCOL=":".join(_SCHEMES), GIT_NO_LAZY_FETCH="1")
         done = git.attempt("clone", *options, "--", source, str(self.private.path), stoppable=True)

@@ -5,16 +5,18 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
 from executor.errors import CcrError, UsageError
 from executor.programs import find_program, safe_path
-from executor.workspace import locks
+from executor.workspace import git_config, locks
 
 OLDEST = (2, 32)
+_FIRST_WITH_CONFIG_HOOKS = (2, 54)
+_START_NO_PROGRAM = ("config", "rev-parse", "for-each-ref", "merge-base")
 
 _CONFIG = {
     # Nothing can exist below a file. git-lfs would create any other missing folder, and fill it.
@@ -110,7 +112,27 @@ class Git:
     def resolve(self, name: str) -> str | None:
         return self.ask("rev-parse", "--quiet", "--verify", name)
 
-    def _start(self, args: Iterable[str], stdin: int | IO[bytes]) -> subprocess.Popen[bytes]:
+    def possible_settings(self) -> list[git_config.Setting]:
+        """The user's settings, with those that apply only under some condition."""
+        return git_config.possible_settings(replace(self, config={})._list_config, self.cwd)
+
+    def _list_config(self, *args: str) -> bytes:
+        with self._spawn(args, subprocess.DEVNULL) as process:
+            stdout, stderr = process.communicate()
+        # git exits with 128 at a file that it cannot parse, and so would any command that read the file.
+        if process.returncode not in (0, 128):
+            raise GitError("config", stderr)
+        return stdout
+
+    def _start(self, args: Sequence[str], stdin: int | IO[bytes]) -> subprocess.Popen[bytes]:
+        reads_users_config = not {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"} <= self.env.keys()
+        may_run_hooks = reads_users_config and args[0] not in _START_NO_PROGRAM
+        if may_run_hooks and git_version() >= _FIRST_WITH_CONFIG_HOOKS:
+            # They are looked up for each command, since the user may add one while a run goes on.
+            return self.using(git_config.without_hooks(self.possible_settings()))._spawn(args, stdin)
+        return self._spawn(args, stdin)
+
+    def _spawn(self, args: Sequence[str], stdin: int | IO[bytes]) -> subprocess.Popen[bytes]:
         try:
             return subprocess.Popen(
                 [_program(), *args],

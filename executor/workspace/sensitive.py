@@ -6,14 +6,13 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
-from itertools import pairwise
+from fnmatch import fnmatchcase, translate
 from pathlib import Path
 
 from executor.workspace.base import Change
 from executor.workspace.checkout import Checkout, Settings
+from executor.workspace.command_paths import loaded_by
 from executor.workspace.files import is_folder, leaves, native, obstacle, parents_of, walk
-from executor.workspace.filters import words
 from executor.workspace.git import ABSENT, LINK, Delta
 
 # Each is a file or a folder, at any depth.
@@ -38,21 +37,27 @@ _CI = (
 _NAMES = f"{_HOOKS} {_TOOLS} {_GIT} {_CI}".split()
 
 
-def _any_of(names: Sequence[str], *, start: str) -> re.Pattern[str]:
+def _any_of(names: Sequence[str], *, start: str, end: str = "(/|$)") -> re.Pattern[str]:
     """Matches those files or folders. A `*` stays within one name."""
     choices = "|".join(map(re.escape, names)).replace(r"\*", "[^/]*")
-    return re.compile(f"{start}({choices or '(?!)'})(/|$)")
+    return re.compile(f"{start}({choices or '(?!)'}){end}")
 
 
 _LISTED = _any_of(_NAMES, start="(^|/)")
 # Windows also knows `.vscode` as `VSCODE~1`.
 _SHORT = re.compile(r"(^|/)({})~\d".format("|".join(re.escape(name.lstrip(".")[:6]) for name in _NAMES)))
 _GIT_DIRECTORY = {"head", "config", "config.worktree", "commondir", "objects", "refs", "hooks"}
-_PYTHON = re.compile(r"(^|[/\\])(python[\d.]*|py)(\.exe)?$")
-_PYTHON_MODULES = ("*.py", "*.pyc", "*.so", "*.pyd", "*/__init__.*")
-_NAMES_A_PROGRAM = re.compile(
-    r"filter\..*\.(clean|smudge|process)|diff\..*\.(textconv|command)|merge\..*\.driver|core\.fsmonitor"
-)
+_PROGRAM_KEYS = """
+    hook.*command filter.*.clean filter.*.smudge filter.*.process merge.*.driver
+    diff.external diff.*.textconv diff.*.command interactive.difffilter
+    difftool.*.cmd difftool.*.path mergetool.*.cmd mergetool.*.path
+    core.fsmonitor core.editor core.pager core.askpass core.sshcommand core.gitproxy
+    core.alternaterefscommand sequence.editor pager.* gc.recentobjectshook uploadpack.packobjectshook
+    gpg.*program gpg.ssh.defaultkeycommand trailer.*.cmd trailer.*.command credential.*helper
+    remote.*.uploadpack remote.*.receivepack submodule.*.update tar.*.command sendemail.*cmd
+    lfs.extension.*.clean lfs.extension.*.smudge lfs.customtransfer.*.path lfs.customtransfer.*.args
+"""
+_NAMES_A_PROGRAM = re.compile("|".join(map(translate, _PROGRAM_KEYS.split())))
 
 
 def is_allowed(path: str, patterns: Sequence[str]) -> bool:
@@ -65,19 +70,20 @@ def is_allowed(path: str, patterns: Sequence[str]) -> bool:
 
 def describe(found: Iterable[Delta], root: Path, run_unasked: Sequence[str]) -> list[Change]:
     """`found` as changes, with the sensitive ones marked. `root` holds the files as they are now."""
-    configured = _any_of([_folded(path) for path in run_unasked], start="^")
+    folders = _any_of([_folded(path) for path in run_unasked if not path.startswith("/")], start="^")
+    files = _any_of([_folded(path[1:]) for path in run_unasked if path.startswith("/")], start="^", end="$")
     is_git_directory = functools.cache(functools.partial(_is_git_directory, root))
 
     def is_sensitive(delta: Delta) -> bool:
         path = _folded(delta.path)
-        if _LISTED.search(path) or _SHORT.search(path) or configured.search(path):
+        if _LISTED.search(path) or _SHORT.search(path) or folders.search(path) or files.search(path):
             return True
         if delta.new_mode == ABSENT:
             return False
         if delta.new_mode == LINK and _is_bad_link(root, delta.path):
             return True
-        folders = zip(["", *parents_of(delta.path)], path.split("/"), strict=False)
-        return any(name in _GIT_DIRECTORY and is_git_directory(folder) for folder, name in folders)
+        steps = zip(["", *parents_of(delta.path)], path.split("/"), strict=False)
+        return any(name in _GIT_DIRECTORY and is_git_directory(folder) for folder, name in steps)
 
     return [
         Change(
@@ -116,36 +122,57 @@ def _is_git_directory(root: Path, folder: str) -> bool:
 
 
 def run_unasked(checkout: Checkout, settings: Settings) -> list[str]:
-    """The paths in the checkout that are sensitive only because of how this user has set things up."""
+    """The paths in the checkout that are sensitive only because of how this user has set things up.
+
+    One that starts with a slash stands for a file or a link alone. Any other also covers all below it.
+    """
     root = checkout.root.resolve()
-    found = {Path(os.path.realpath(path)) for path in _configured(checkout, settings)}
-    return sorted(path.relative_to(root).as_posix() for path in found if root in path.parents)
+    files, folders = _configured(checkout, settings)
+
+    def inside(paths: Iterable[Path]) -> set[str]:
+        return {path.relative_to(root).as_posix() for path in paths if root in path.parents}
+
+    whole = inside(Path(os.path.realpath(path)) for path in folders)
+    return sorted(whole | {f"/{path}" for path in inside(_steps_to(files | folders)) - whole})
 
 
-def _configured(checkout: Checkout, settings: Settings) -> Iterator[Path]:
+def _configured(checkout: Checkout, settings: Settings) -> tuple[set[Path], set[Path]]:
+    """The files and the folders that git would run or obey."""
     root = checkout.root
-    hooks = root / os.path.expanduser(settings.get("core.hookspath") or checkout.common_dir / "hooks")
+    files: set[Path] = set()
+    folders = {root / name for name in _NAMES if os.path.islink(root / name)}
+    folders.update(_hooks_in(root, settings.get("core.hookspath") or checkout.common_dir / "hooks"))
+    for setting in checkout.git.possible_settings():
+        files.update(filter(None, (setting.file, setting.included)))
+        if setting.key == "core.hookspath" and setting.value:
+            folders.update(_hooks_in(root, setting.value))
+        elif _NAMES_A_PROGRAM.match(setting.key):
+            more_files, more_folders = loaded_by(setting.value, root, checkout.git_dir)
+            files |= more_files
+            folders |= more_folders
+    return files, folders
+
+
+def _hooks_in(root: Path, folder: str | Path) -> Iterator[Path]:
+    hooks = root / os.path.expanduser(folder)
     yield hooks
     if hooks.resolve() == root.resolve():
         yield from (root / name for name in _HOOK_NAMES.split())
     else:
         yield from (hooks / path for path, entry in walk(hooks, lambda folder: False) if entry.is_symlink())
-    yield from (root / name for name in _NAMES if os.path.islink(root / name))
-    for key, value in settings.items():
-        if re.fullmatch(r"include(if\..*)?\.path", key):
-            yield checkout.common_dir / os.path.expanduser(value)
-        elif _NAMES_A_PROGRAM.fullmatch(key):
-            yield from _loaded_by(words(value), root)
 
 
-def _loaded_by(command: Sequence[str], root: Path) -> Iterator[Path]:
-    """The scripts that a command names, and what an interpreter would find beside them."""
-    scripts = [root / word for word in command if os.path.isfile(root / word)]
-    yield from scripts
-    yield from (script.with_name(f"*{script.suffix}") for script in scripts if script.suffix)
-    on_path = [script.parent for script in scripts if script.suffix == ".py"]
-    # With these two, Python looks for every module in the current folder first.
-    if any(_PYTHON.search(word) for word in command) and {"-m", "-c"}.intersection(command):
-        on_path.append(root)
-        yield from (root / name.partition(".")[0] for flag, name in pairwise(command) if flag == "-m")
-    yield from (folder / name for folder in on_path for name in _PYTHON_MODULES)
+def _steps_to(paths: Iterable[Path]) -> set[Path]:
+    """Each name that the system looks up on its way to `paths`. A link put at any of them redirects it."""
+    pending, seen, found = list(paths), set(), set()
+    while pending:
+        if (path := pending.pop()) in seen:
+            continue
+        seen.add(path)
+        # A folder with a wildcard in its name would stand for the ordinary files beside it too.
+        pending += [folder for folder in path.parents if "*" not in folder.name]
+        step = Path(os.path.normpath(os.path.join(os.path.realpath(path.parent), path.name)))
+        found.add(step)
+        if os.path.islink(step):
+            pending.append(step.parent / os.readlink(step))
+    return found
