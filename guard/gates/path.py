@@ -14,10 +14,14 @@ def check_read(fence: Fence, written: str, path: str) -> None:
         raise Refusal("path", f"{fence.name(written, path)} is outside the workdir. {fence.way_back(path)}")
 
 
-def check_write(fence: Fence, written: str, path: str) -> None:
+def _check_writable(fence: Fence, written: str, path: str) -> None:
     check_read(fence, written, path)
     if fence.zone(path) == READABLE or fence.is_protected(path):
         raise Refusal("path", f"{fence.name(written, path)} is read-only. Leave it, or work on a copy.")
+
+
+def check_write(fence: Fence, written: str, path: str) -> None:
+    _check_writable(fence, written, path)
     if fence.is_git(path):
         raise Refusal("path", f"{fence.name(written, path)} belongs to git. Use git's own commands instead.")
 
@@ -27,6 +31,9 @@ def check_shell(fence: Fence, trace: Trace) -> None:
     for written, path in dict.fromkeys(trace.writes):
         if not fence.could_lead_inside(path):
             check_write(fence, written, path)
+    for written, path in dict.fromkeys(trace.git_writes):
+        if not fence.could_lead_inside(path):
+            _check_writable(fence, written, path)
     for written, path in dict.fromkeys(trace.reads + trace.tree_reads):
         if not fence.could_lead_inside(path):
             _check_private(fence, written, path)

@@ -1,5 +1,6 @@
-"""The commands that git runs for its caller, and the paths that it is told to write."""
+"""Follows git: where it is sent, and the commands that it runs for its caller."""
 
+from guard.programs.git_writes import note_git_writes
 from guard.programs.launchers import Launch
 from guard.programs.options import Options
 from guard.programs.readers import note_reads
@@ -7,17 +8,22 @@ from guard.shells.scope import Scope
 from guard.shells.script import follow_script
 from guard.shells.trace import UNKNOWN
 
-_CLONE_OPTIONS = "b c j o u branch config depth filter jobs origin reference template separate-git-dir"
-
 
 def follow_git(scope: Scope, options: Options) -> list[Launch]:
     scope = scope.process()
     for folder in options.values("C"):
         scope.read(folder)
         scope.cwd = scope.absolute(folder)
+    # git passes these two options on as variables, so they hold for what an alias runs too.
+    for option, variable in (("git-dir", "GIT_DIR"), ("work-tree", "GIT_WORK_TREE")):
+        for path in options.values(option):
+            scope.read(path)
+            scope.variables[variable] = [path]
     for name, _, value in (setting.partition("=") for setting in options.values("c")):
         _configure(scope, name, value)
     action, *args = options.operands or [""]
+    if not options.has("h help v version"):
+        note_git_writes(scope, action, args)
     if alias := scope.trace.git_aliases.pop(action.lower(), None):
         script = alias[1:] if alias.startswith("!") else f"git {alias}"
         inner = scope.process()
@@ -30,8 +36,6 @@ def follow_git(scope: Scope, options: Options) -> list[Launch]:
         return [Launch(scope, args[1:], UNKNOWN)]
     for script in _scripts(action, args):
         follow_script(scope.process(UNKNOWN), "bash", script)
-    for path in _written(action, args):
-        scope.write(path)
     if action not in ("commit", "log", "grep", "tag"):
         note_reads(scope, "git", args)
     return []
@@ -51,21 +55,3 @@ def _scripts(action: str, args: list[str]) -> list[str]:
         filters = "tree-filter index-filter env-filter msg-filter commit-filter"
         return Options(args, filters).values(filters)
     return []
-
-
-def _written(action: str, args: list[str]) -> list[str]:
-    if action == "clone":
-        return Options(args, _CLONE_OPTIONS).operands[1:2]
-    if action == "init":
-        return Options(args, "b initial-branch template object-format").operands[:1] or ["."]
-    if action == "bundle" and args[:1] == ["create"]:
-        return Options(args[1:]).operands[:1]
-    if action == "worktree" and args[:1] == ["add"]:
-        return Options(args[1:], "b B reason").operands[:1]
-    if action in ("archive", "format-patch"):
-        return Options(args, "o output output-directory").values("o output output-directory")
-    if action == "config":
-        options = Options(args, "f file")
-        sets = len(options.operands) > 1 and not options.has("get get-all") and options.operands[0] != "get"
-        return options.values("f file") if sets else []
-    return Options(args).values("output")

@@ -33,6 +33,14 @@ class Options:
         """Whether `--name` was given, whole or shortened."""
         return any(len(found) > 1 and name.startswith(found) for found in self._found)
 
+    def has_only(self, names: str) -> bool:
+        """Whether no option but those was given. A long one may be shortened."""
+        known = names.split()
+        return all(
+            found in known or (len(found) > 1 and any(name.startswith(found) for name in known))
+            for found in self._found
+        )
+
     def values(self, names: str) -> list[str]:
         return [value for name in names.split() for value in self._found.get(name, ())]
 

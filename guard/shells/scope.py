@@ -145,6 +145,11 @@ class Scope:
             self.trace.implied.append(Command(REDIRECT, [written, target], f"> {written}", ""))
         self.trace.writes.append(self._place(written))
 
+    def write_with_git(self, written: str) -> None:
+        """A change that git makes to a repository or a working tree, or to one of their files."""
+        if written and not self._is_stream(written):
+            self.trace.git_writes.append(self._place(written))
+
     def remember(self, written: str, content: str, append: bool = False) -> None:
         key = self._file_key(written)
         before = self.trace.files.get(key, "") if append else ""

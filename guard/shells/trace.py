@@ -45,6 +45,8 @@ class Trace:
         """Judged for redlines, though they are not commands of the shell's."""
         self.moves: list[Place] = []
         self.writes: list[Place] = []
+        self.git_writes: list[Place] = []
+        """The repositories and working trees that git would change. Unlike others, it may write a `.git`."""
         self.reads: list[Place] = []
         self.tree_reads: list[Place] = []
         self.doubts: list[str] = []
