@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from executor.agent.shell import prepare_shell
 from executor.backends.base import Site
 from guard.tools import RETIRED_TOOLS, split_rule
 from profiles.connection import Connection
@@ -74,9 +75,11 @@ class Command:
         return argv
 
     def environment(self, site: Site, placeholder: str) -> dict[str, str]:
+        """Claude Code's own variables. This also writes the files that those for its shell name."""
         env = {
             "CLAUDE_CODE_MAX_RETRIES": "6",
             **self.connection.agent_env,
+            **prepare_shell(site),
             "ANTHROPIC_BASE_URL": site.gateway_url,
             # Claude Code picks its beta headers by which variable holds the credential.
             self.connection.variable: placeholder,

@@ -5,7 +5,9 @@ import re
 import sys
 from collections.abc import Mapping
 
-_USER = "HOME USER LOGNAME SHELL LANG LANGUAGE TZ XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME"
+from executor.programs import find_program
+
+_USER = "HOME USER LOGNAME LANG LANGUAGE TZ XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME"
 _TRUST = "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS"
 _TOOLCHAINS = """
     VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL
@@ -36,6 +38,9 @@ def host_environment(host: Mapping[str, str], tmp: str) -> dict[str, str]:
     if sys.platform == "win32":
         # Otherwise a git.exe in the repository is found before the one on PATH.
         env["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    else:
+        # The guard reads commands as bash does, so the user's own shell must not run them.
+        env["SHELL"] = find_program("bash") or "/bin/bash"
     return env
 
 

@@ -1,0 +1,59 @@
+"""Makes Claude Code run commands in bash, and keeps the user's start-up files out of that bash.
+
+Left alone, Claude Code runs `$SHELL`. It first takes a snapshot of a login shell in which it has sourced
+`~/.bashrc`, and loads that before each command. bash also reads `~/.bashrc` when its input is a socket.
+"""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from executor.backends.base import Site
+
+_WRAPPER = """\
+#!{interpreter}
+export SHELL={bash}
+case "$1 $2 $3" in
+"-c -l "*SNAPSHOT_FILE=*) set -- -c "enable -n source; $3" ;;
+esac
+exec {bash} --noprofile --norc "$@"
+"""
+_RESTORE_HOME = """\
+export HOME={home}
+unset BASH_ENV
+if shopt -q login_shell && [[ $BASH_EXECUTION_STRING == *SNAPSHOT_FILE=* ]]; then enable -n source; fi
+"""
+
+
+def prepare_shell(site: Site) -> dict[str, str]:
+    """Write the files that the agent's shell needs, and return the variables that name them."""
+    if site.unseen:  # A sandbox has a new, empty home folder.
+        return {"CLAUDE_CODE_SHELL": site.env["SHELL"]}
+    folder = Path(site.config_dir, "shell")
+    folder.mkdir(exist_ok=True)
+    if sys.platform == "win32":
+        return _stand_in_home(folder, site)
+    bash = site.env["SHELL"]
+    wrapper = folder / "bash"  # Claude Code tells a shell's kind by its name.
+    # With -p, bash reads no BASH_ENV. A `#!` line cannot hold a space.
+    interpreter = f"{bash} -p" if os.path.isfile(bash) and " " not in bash else "/bin/sh"
+    wrapper.write_bytes(os.fsencode(_WRAPPER.format(interpreter=interpreter, bash=shlex.quote(bash))))
+    wrapper.chmod(0o700)
+    if os.access(wrapper, os.X_OK):
+        return {"CLAUDE_CODE_SHELL": str(wrapper)}
+    return {"CLAUDE_CODE_SHELL": bash, **_stand_in_home(folder, site)}
+
+
+def _stand_in_home(folder: Path, site: Site) -> dict[str, str]:
+    """For where no script can wrap bash: on Windows, and on a file system that is mounted `noexec`.
+
+    bash starts with `folder` as its home, finds no start-up file there, and is then given the real one.
+    """
+    home = Path(site.env.get("HOME", site.home)).as_posix()
+    restore = folder / "restore-home.sh"
+    restore.write_bytes(os.fsencode(_RESTORE_HOME.format(home=shlex.quote(home))))
+    # PowerShell keeps the stand-in, and a git that it starts still needs the user's settings.
+    (folder / ".gitconfig").write_bytes(os.fsencode(f'[include]\npath = "{home}/.gitconfig"\n'))
+    # A bash that takes itself for the outermost one may read `.bashrc` in place of BASH_ENV.
+    return {"HOME": str(folder), "BASH_ENV": restore.as_posix(), "SHLVL": "1"}
