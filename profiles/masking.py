@@ -4,35 +4,34 @@ import re
 from dataclasses import replace
 
 from profiles.profile import HEADERS, REFERENCE, Profile
+from profiles.secrets import JSON_PAIR, SECRET_NAME, Hider, looks_like_a_token, secrets_of
 
-_SECRET_NAME = re.compile(
-    r"TOKEN(?!S(\b|_))|KEY|SECRET|PASS|CREDENTIAL|AUTH|COOKIE|BODY|HEADER|(\b|_)(PAT|PWD|DSN)\b",
-    re.IGNORECASE,
-)
+_MAY_HOLD_SECRETS = re.compile("BODY|HEADER", re.IGNORECASE)
 _KEY_LIKE = re.compile(r"\bsk-[\w-]{8,}")
 _SIGN_IN = re.compile(r"(://|^(?=[^\s/:]+:[^\s/]))\S{0,999}@")
-_JSON_PAIR = re.compile(r'"([\w-]+)"\s*:\s*"((?:[^"\\]|\\.)*)"')
+_PATH = re.compile(r"(://[^\s/]{0,999})(/[^\s?#]+)")
 _QUERY = re.compile(r"(://[^\s?#]{0,999}[?#])\S+")
 
 
 def masked(profile: Profile) -> Profile:
+    hide = Hider(secrets_of(profile), "…")
     return replace(
         profile,
-        model=mask_text(profile.model),
-        args=tuple(map(_mask_argument, profile.args)),
-        env={name: _mask_variable(name, value) for name, value in profile.env.items()},
+        model=hide(mask_text(profile.model)),
+        args=tuple(hide(_mask_argument(argument)) for argument in profile.args),
+        env={name: hide(_mask_variable(name, value)) for name, value in profile.env.items()},
     )
 
 
 def _mask_variable(name: str, value: str) -> str:
     if name == HEADERS:
         return "\n".join(_mask_header(line) for line in value.splitlines())
-    return _mask(value) if _SECRET_NAME.search(name) else mask_text(value)
+    return _mask(value) if SECRET_NAME.search(name) or _MAY_HOLD_SECRETS.search(name) else mask_text(value)
 
 
 def _mask_argument(argument: str) -> str:
     """An argument can be inline settings, such as {"env": {"ANTHROPIC_API_KEY": "…"}}."""
-    hidden = _JSON_PAIR.sub(lambda pair: f'"{pair[1]}": "{_mask_variable(pair[1], pair[2])}"', argument)
+    hidden = JSON_PAIR.sub(lambda pair: f'"{pair[1]}": "{_mask_variable(pair[1], pair[2])}"', argument)
     return mask_text(hidden)
 
 
@@ -42,9 +41,14 @@ def _mask_header(line: str) -> str:
 
 
 def mask_text(text: str) -> str:
-    """`text` without what looks like a key, or like a URL's password or query."""
+    """`text` without what looks like a key, or like a URL's password, query or a token in its path."""
     text = _QUERY.sub(r"\1…", _SIGN_IN.sub(r"\1…@", text))
+    text = _PATH.sub(lambda url: url[1] + "/".join(map(_mask_path_name, url[2].split("/"))), text)
     return _KEY_LIKE.sub(lambda match: _mask(match[0]), text)
+
+
+def _mask_path_name(name: str) -> str:
+    return "…" if looks_like_a_token(REFERENCE.sub("", name)) else name
 
 
 def _mask(secret: str) -> str:

@@ -1,11 +1,11 @@
-"""Reads a provider's answers as they pass: counts their tokens, and masks a key that an error echoes."""
+"""Reads a provider's answers as they pass: counts their tokens, and masks a secret that an error echoes."""
 
 import json
 import re
 import zlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import suppress
-from urllib.parse import quote
+from urllib.parse import SplitResult, quote, unquote_to_bytes
 
 from containers.gateway.grant import Usage
 from containers.gateway.wire import HttpError
@@ -15,16 +15,30 @@ MAX_HELD = 16 * 1024 * 1024
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _CREDENTIALS = (b"authorization", b"x-api-key")
+_SECRET_HEADER = re.compile(rb"auth|key$|token|secret|pass|cookie")
+_WORDS = re.compile(rb"[A-Za-z][a-z]{0,11}([-_/ ][a-z]{1,12})?")
+_MODEL_NAME = re.compile(
+    rb"(?i)([a-z-]+[/.])*(claude|gpt|gemini|glm|kimi|deepseek|qwen|minimax|llama|mistral|grok)\d?"
+    rb"([-.:]([a-z]{1,10}|[a-z]?\d{1,4}[a-z]?|20\d{6}))+"
+)
 
 
 class Mask:
-    def __init__(self, headers: Mapping[bytes, bytes]) -> None:
+    """Hides what a provider's error may echo of a request: its headers, and the secrets in its URLs."""
+
+    def __init__(self, headers: Mapping[bytes, bytes], urls: Iterable[SplitResult] = ()) -> None:
         spellings: set[bytes] = set()
+        for url in urls:
+            for part in filter(_may_be_token, f"{url.password or ''}/{url.path}".encode().split(b"/")):
+                spellings |= _spellings(part) | _spellings(unquote_to_bytes(part))
         for name, value in headers.items():
             secret = re.sub(rb"(?i)^(bearer|basic) +", b"", value)
             # Masking a custom header's `1` or `true` would only garble the provider's words.
-            if len(secret) >= (4 if name in _CREDENTIALS else 8):
+            shortest = 4 if name in _CREDENTIALS else 8
+            if _may_be_token(secret) or (_SECRET_HEADER.search(name) and len(secret) >= shortest):
                 spellings |= _spellings(secret)
+            for part in filter(_may_be_token, re.split(rb"""[\s,;=:"]""", value)):
+                spellings |= _spellings(part)
         self._spellings = sorted(spellings, key=len, reverse=True)
 
     def everywhere(self, data: bytes) -> bytes:
@@ -40,9 +54,16 @@ class Mask:
         return masked
 
 
+def _may_be_token(part: bytes) -> bool:
+    """Whether it is more than a model's name or a word or two, such as `compatible-mode`."""
+    return len(part) >= 8 and not (_WORDS.fullmatch(part) or _MODEL_NAME.fullmatch(part))
+
+
 def _spellings(secret: bytes) -> set[bytes]:
     in_json = json.dumps(secret.decode(errors="replace"))[1:-1].encode()
-    return {secret, in_json, in_json.replace(b"/", b"\\/"), quote(secret, safe="").encode()}
+    in_urls = [quote(secret, safe=safe).encode() for safe in ("", "/")]
+    in_urls += [re.sub(rb"%..", lambda code: code[0].lower(), spelling) for spelling in in_urls]
+    return {secret, in_json, in_json.replace(b"/", b"\\/"), *in_urls}
 
 
 class Meter:

@@ -34,7 +34,7 @@ class Upstream:
         self._headers = {name.lower().encode(): value.encode() for name, value in provider.headers.items()}
         if self._proxy and not url.tls:
             self._headers |= self._proxy.proxy_login()
-        self.mask = Mask(self._headers)
+        self.mask = Mask(self._headers, [each.url for each in (url, self._proxy) if each])
         self._idle: list[tuple[float, Peer]] = []
 
     def head(self, request: h11.Request, length: int) -> h11.Request:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from http import HTTPStatus
 
 import h11
@@ -14,15 +15,21 @@ from containers.gateway.wire import HttpError
 from profiles.connection import connect, provider_proxy, provider_url
 from profiles.errors import ProfileError
 from profiles.profile import URL, Profile
+from profiles.secrets import Hider, secrets_of
 
 _SECONDS = 5
 
 
 def check_providers(profiles: Sequence[Profile]) -> list[Check]:
     async def all_at_once() -> list[Check]:
-        return await asyncio.gather(*map(_check, profiles))
+        return await asyncio.gather(*map(_check_without_secrets, profiles))
 
     return asyncio.run(all_at_once())
+
+
+async def _check_without_secrets(profile: Profile) -> Check:
+    check = await _check(profile)
+    return replace(check, detail=Hider(secrets_of(profile), "…")(check.detail))
 
 
 async def _check(profile: Profile) -> Check:

@@ -1,29 +1,23 @@
-"""Keeps the profiles' keys out of records: with no container, an agent's code can print any profile."""
+"""Keeps the profiles' secrets out of records: with no container, an agent's code can print any profile."""
 
-import re
-from contextlib import suppress
+import os
 
 from profiles.catalog import load_catalog
-from profiles.errors import ProfileError
-from profiles.profile import CREDENTIALS
-
-_STAND_IN = re.compile(r".{0,7}|[A-Za-z_-]{0,11}")
-"""What a local provider is given for a key, such as `lmstudio`. Hiding it would blank out ordinary words."""
+from profiles.secrets import Hider, secrets_in_variable, secrets_of
 
 
 class Scrubber:
+    """Puts `[secret]` in place of every profile's secrets, and of the password of this machine's proxy."""
+
     def __init__(self) -> None:
-        keys = set()
-        for profile in load_catalog().profiles:
-            for variable in CREDENTIALS:
-                with suppress(ProfileError):  # it is in an environment variable that is not set
-                    keys.add(profile.value(variable))
-        self._keys = sorted((key for key in keys if not _STAND_IN.fullmatch(key)), key=len, reverse=True)
+        secrets = {secret for profile in load_catalog().profiles for secret in secrets_of(profile)}
+        for name, value in os.environ.items():
+            if name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
+                secrets.update(secrets_in_variable(name, value))
+        self._hide = Hider(secrets, "[secret]")
 
     def __call__(self, text: str) -> str:
-        for key in self._keys:
-            text = text.replace(key, "[secret]")
-        return text
+        return self._hide(text)
 
     def within(self, content: object) -> object:
         """`content` with every text in it scrubbed."""
