@@ -48,6 +48,16 @@ class Seal:
     commit: str | None
     """The newest seal, which is the earlier one if nothing changed. None in place."""
     changes: tuple[Change, ...]
+    warnings: tuple[str, ...] = ()
+    """What the user should know of this seal, such as what it left out."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What the user's files would be after the merge: the last seal, or that with their own changes."""
+
+    commit: str
+    tree: str
 
 
 class UnsafeMerge(CcrError):
@@ -60,11 +70,24 @@ class UnsafeMerge(CcrError):
         self.reason = reason
 
 
+class MovedAgain(UnsafeMerge):
+    """The user's files changed after the merge was checked, so it would now give another tree."""
+
+    def __init__(self) -> None:
+        super().__init__("branch-moved", "Your files changed while the merge was being checked.")
+
+
 class Workspace(Protocol):
     """Every method may be called again after ccr was killed in the middle of it, and then finishes."""
 
     @property
     def place(self) -> Place: ...
+
+    def occupy(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
+        """Keep other runs out of the workspace. `waiting` is called for as long as another is in it."""
+
+    def check_whole(self) -> None:
+        """Raise if part of what ccr stored about the open workspace is lost. This changes nothing."""
 
     def open(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         """Make the workspace, or take up the one that is there. Returns warnings."""
@@ -75,10 +98,16 @@ class Workspace(Protocol):
     def read(self, path: str, limit: int) -> str | None:
         """The start of a regular file below `root`, reached through no link that leaves it."""
 
+    def read_committed(self, path: str, limit: int) -> str | None:
+        """The start of a file as the starting commit has it, if there is such a commit."""
+
     def seal(self, segment: str) -> Seal:
         """Commit whatever changed since the last seal."""
 
     def head(self) -> str | None: ...
+
+    def tree(self) -> str:
+        """A name for the files as they were last sealed. It is the same whenever they are the same."""
 
     def roll_back(self, commit: str, *, keep: Collection[str] = ()) -> None:
         """Return the files to an earlier seal. The seals after it stay reachable until `remove`.
@@ -89,14 +118,32 @@ class Workspace(Protocol):
     def changes(self) -> list[Change]:
         """What the sealed work changes in all."""
 
+    def changes_between(self, old: str, new: str) -> list[Change]:
+        """How two seals differ."""
+
     def diff(self, since: str | None = None) -> Iterator[bytes]:
         """The sealed work as a patch that `git apply` takes, binary files included."""
 
     def save_unsealed(self, into: Path) -> list[str]:
         """Copy out what no seal can hold, such as ignored output and edits in a submodule, and name it."""
 
-    def hand_back(self) -> str | None:
-        """Merge the sealed work into the user's files, or raise UnsafeMerge. Returns their new commit."""
+    def on_trial(self, commit: str | None) -> AbstractContextManager[None]:
+        """Hold the files of `commit`, or of the last seal, for checks. On leaving, all is as before.
+
+        Meanwhile `seal` commits nothing: it throws away what a check changed. In place nothing is undone.
+        """
+
+    def merge_turn(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
+        """Keep other runs from merging into the same files. `waiting` is called while another does."""
+
+    def merge_candidate(self) -> Candidate | None:
+        """Build the merge without touching the user's files, or raise UnsafeMerge. None if it is done."""
+
+    def hand_back(self, checked: Candidate | None = None) -> str | None:
+        """Merge the sealed work into the user's files, or raise UnsafeMerge. Returns their new commit.
+
+        If the result would not be the tree of `checked`, that error is MovedAgain.
+        """
 
     def remove(self) -> list[Path]:
         """Delete the workspace and its branch. Returns what could not be deleted yet."""

@@ -5,9 +5,11 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 from urllib.parse import urlsplit
 
 from executor.errors import UsageError
+from executor.workspace.base import Candidate
 from executor.workspace.files import is_folder, look, obstacle, read_start, remove_tree
 from executor.workspace.git import Git, GitError
 from executor.workspace.snapshot import OwnRepository
@@ -50,7 +52,10 @@ class Clone(OwnRepository):
             return base
         raise UsageError(f"{source} has no commit at its HEAD, so a clone of it is empty.")
 
-    def hand_back(self) -> str | None:
+    def merge_candidate(self) -> NoReturn:
+        self.hand_back()
+
+    def hand_back(self, checked: Candidate | None = None) -> NoReturn:
         command = shlex.join(
             ["git", "fetch", str(self.private.path), f"{self._place.branch}:{self._place.branch}"]
         )

@@ -35,13 +35,26 @@ class History:
 
     @property
     def attempts(self) -> str:
-        """The prefix of the refs that keep rolled-back seals from git's garbage collection."""
+        """The prefix of the refs that keep rolled-back seals and the merge from git's garbage collection."""
         return f"refs/ccr/{Path(self.place.root).name}"
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         git = self.private.git.using(None, **self.memory.identity)
         options = [f"-p{parent}" for parent in parents]
         return git.line("commit-tree", *options, tree, feed=message.encode(errors="replace"))
+
+    def tree_of(self, commit: str) -> str:
+        return self.private.git.line("rev-parse", f"{commit}^{{tree}}")
+
+    def merge_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """Like `commit`, but the same merge is made only once, so that the one checked is the one merged."""
+        ref = f"{self.attempts}/merge"
+        known = self.refs.line("for-each-ref", "--format=%(objectname) %(tree) %(parent)", ref).split()
+        if known[1:] == [tree, *parents]:
+            return known[0]
+        commit = self.commit(tree, parents, message)
+        self.refs.run("update-ref", ref, commit)
+        return commit
 
     def move_branch(self, commit: str) -> None:
         self.refs.run("update-ref", "-m", "ccr chain", self.ref, commit)
@@ -51,7 +64,7 @@ class History:
         found = self.refs.line("for-each-ref", "--format=%(objectname) %(tree)", self.ref).split()
         if not found:
             self.move_branch(self.tip)
-            found = [self.tip, self.private.git.line("rev-parse", f"{self.tip}^{{tree}}")]
+            found = [self.tip, self.tree_of(self.tip)]
         if found[0] != self.tip or not self.private.index.exists():
             self.private.over(Path(self.place.root)).run("read-tree", "--reset", found[0])
         return found[0], found[1]

@@ -1,18 +1,21 @@
 """The user's own folder as the workspace. Nothing is committed, kept or rolled back."""
 
+import hashlib
+import json
 import stat
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from containers.mounts import Share
 from executor.errors import CcrError, UsageError
 from executor.workspace import scratch, sensitive
-from executor.workspace.base import Change, Place, Seal
+from executor.workspace.base import Candidate, Change, Place, Seal
 from executor.workspace.checkout import Checkout, enclosing_checkout, read_settings
 from executor.workspace.files import look, make_folder, read_inside
 from executor.workspace.filters import blob_name
 from executor.workspace.git import ABSENT, LINK, Delta
+from executor.workspace.locks import Waiting, folder_locked, turn_at
 from executor.workspace.memory import Memory
 from executor.workspace.private import Private, borrow_objects
 from executor.workspace.survey import Stamps, differing, load_stamps, save_stamps, stamps
@@ -33,6 +36,17 @@ class InPlace:
             yield
         except OSError as error:
             raise CcrError(f"Cannot note what changed in {self._root}: {error}.") from error
+
+    @contextmanager
+    def occupy(self, waiting: Waiting) -> Iterator[None]:
+        """Two runs in one folder would read each other's verdicts, and change each other's files."""
+        with turn_at(self.place, self._root / "in-place", waiting), folder_locked(self._root, waiting):
+            yield
+
+    def check_whole(self) -> None:
+        needed = (self._store / name for name in ("workspace.json", "first.json", "latest.json"))
+        if lost := [path for path in needed if not path.exists()]:
+            raise CcrError(f"{lost[0]} is missing.")
 
     def open(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         if self._memory.phase == "open":
@@ -68,6 +82,10 @@ class InPlace:
 
     def read(self, path: str, limit: int) -> str | None:
         return read_inside(self._root, path, limit)
+
+    def read_committed(self, path: str, limit: int) -> str | None:
+        has_commit = self._memory.git_dir and self.place.base
+        return self._private.read(str(self.place.base), path, limit) if has_commit else None
 
     def seal(self, segment: str) -> Seal:
         if self._memory.phase != "open":
@@ -117,6 +135,12 @@ class InPlace:
     def head(self) -> str | None:
         return None
 
+    def tree(self) -> str:
+        with self._working():
+            latest = load_stamps(self._store / "latest.json")
+        changed = [(change.path, latest.get(change.path, "").partition("/")[2]) for change in self.changes()]
+        return hashlib.sha256(json.dumps(changed).encode()).hexdigest()
+
     def roll_back(self, commit: str, *, keep: Collection[str] = ()) -> None:
         raise UsageError("In place there is nothing to roll back to. Set `isolate: true` in the chain.")
 
@@ -124,13 +148,26 @@ class InPlace:
         with self._working():
             return self._between(*(load_stamps(self._store / name) for name in ("first.json", "latest.json")))
 
+    def changes_between(self, old: str, new: str) -> list[Change]:
+        return []
+
     def diff(self, since: str | None = None) -> Iterator[bytes]:
         return iter(())
 
     def save_unsealed(self, into: Path) -> list[str]:
         return []
 
-    def hand_back(self) -> str | None:
+    def on_trial(self, commit: str | None) -> AbstractContextManager[None]:
+        """What a check writes stays, since it cannot be told from what the user writes meanwhile."""
+        return nullcontext()
+
+    def merge_turn(self, waiting: Waiting) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def merge_candidate(self) -> Candidate | None:
+        return None
+
+    def hand_back(self, checked: Candidate | None = None) -> str | None:
         return None
 
     def remove(self) -> list[Path]:

@@ -4,24 +4,25 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from containers.mounts import Share
 from executor.errors import CcrError
 from executor.workspace import copies, scratch, stranded, unsealed
-from executor.workspace.base import Change, Place, Seal
+from executor.workspace.base import Candidate, Change, Place, Seal
 from executor.workspace.checkout import git_in, has_reftable, under_way
 from executor.workspace.files import is_folder, make_folder, read_inside, read_start, remove_tree
-from executor.workspace.git import Git
+from executor.workspace.git import Delta, Git
 from executor.workspace.history import History
-from executor.workspace.locks import locked
+from executor.workspace.locks import Waiting, locked, turn_at
 from executor.workspace.memory import Memory
 from executor.workspace.private import Private
 from executor.workspace.staging import ROLLED_BACK, Stage
 from executor.workspace.stranded import LEFT_IN_GIT
 from executor.workspace.survey import load_stamps, save_stamps
+from executor.workspace.trial import Trial
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
@@ -31,6 +32,8 @@ class Isolated(ABC):
         self._place = place
         self.root, self.store = Path(place.root), Path(place.store)
         self.memory = Memory.load(self.store)
+        self._checking = False
+        """Whether this process began the trial that the memory names. If not, a killed one did."""
 
     @abstractmethod
     def _create(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
@@ -40,7 +43,10 @@ class Isolated(ABC):
     def _remove_branch(self) -> list[Path]: ...
 
     @abstractmethod
-    def hand_back(self) -> str | None: ...
+    def merge_candidate(self) -> Candidate | None: ...
+
+    @abstractmethod
+    def hand_back(self, checked: Candidate | None = None) -> str | None: ...
 
     @property
     def place(self) -> Place:
@@ -96,15 +102,29 @@ class Isolated(ABC):
     def _own_locks(self) -> list[Path]:
         return [*self.private.path.glob("*.lock"), *self.private.path.glob("refs/**/*.lock")]
 
+    def occupy(self, waiting: Waiting) -> AbstractContextManager[None]:
+        """No other run knows this workspace."""
+        return nullcontext()
+
+    def merge_turn(self, waiting: Waiting) -> AbstractContextManager[None]:
+        # This is not the lock under which worktrees are made, so other runs can start during a long check.
+        return turn_at(self._place, Path(self._place.source, "merge"), waiting)
+
+    def check_whole(self) -> None:
+        needed = [self.store / "workspace.json", self.private.path / "HEAD", self.private.path / "config"]
+        if lost := [path for path in needed if not path.exists()]:
+            raise CcrError(f"{lost[0]} is missing.")
+
     def open(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         with self._working("open the workspace"):
             if self._is_there:
                 self._take_back()
+                self._end_trial()
                 return []
             paths = copies.locate(self._place, copy)
             if self.memory.phase == "open":
                 self._catch_up()
-            self.memory.phase, self.memory.final_changes = "new", None
+            self.memory.phase, self.memory.final_changes, self.memory.on_trial = "new", None, None
             self.memory.save(self.store)
             if left := remove_tree(self.root):
                 raise CcrError(f"Cannot remove {left[0]} to make the workspace. Remove it and try again.")
@@ -130,7 +150,8 @@ class Isolated(ABC):
             self._require_files()
             self._take_back()
             make_folder(self.root, self._place.subdir)
-            scratch.make_scratch(git_dir, self.private, self.place, self.history.tip, self.memory.copies)
+            head = self.memory.on_trial or self.history.tip
+            scratch.make_scratch(git_dir, self.private, self.place, head, self.memory.copies)
             pointer.write_bytes(scratch.pointer_to(git_dir))
             self.memory.lent = str(git_dir)
             self.memory.save(self.store)
@@ -159,10 +180,11 @@ class Isolated(ABC):
         if is_folder(self.root):
             scratch.point(self.root, self._git_dir)
         if self.memory.lent:
-            git_dir = returned if is_folder(returned) else Path(self.memory.lent)
-            into = self.stage.aside / LEFT_IN_GIT
-            self.memory.objects_borrowed |= stranded.rescue(git_dir, self.private, into)
-            self.memory.subjects += scratch.commit_subjects(git_dir)
+            if not self.memory.on_trial:
+                git_dir = returned if is_folder(returned) else Path(self.memory.lent)
+                into = self.stage.aside / LEFT_IN_GIT
+                self.memory.objects_borrowed |= stranded.rescue(git_dir, self.private, into)
+                self.memory.subjects += scratch.commit_subjects(git_dir)
             self.memory.lent = None
             self.memory.save(self.store)
         remove_tree(returned)
@@ -170,11 +192,55 @@ class Isolated(ABC):
     def read(self, path: str, limit: int) -> str | None:
         return read_inside(self.root, path, limit)
 
+    def read_committed(self, path: str, limit: int) -> str | None:
+        return self.private.read(self.history.base, path, limit)
+
     def head(self) -> str | None:
-        return self.memory.tip
+        return self.memory.on_trial if self._checking else self.memory.tip
+
+    def tree(self) -> str:
+        return self.history.tree_of(self.head() or self.history.base)
+
+    @property
+    def _trial(self) -> Trial:
+        return Trial(self.stage, self.store / "trial")
+
+    @contextmanager
+    def on_trial(self, commit: str | None) -> Iterator[None]:
+        try:
+            with self._working("prepare a check in"):
+                self._require_files()
+                self._trial.prepare()
+                self.memory.on_trial, self._checking = commit or self.history.tip, True
+                self.memory.save(self.store)
+                found = self._trial.begin(self.history.tip, self.memory.on_trial)
+                self._fill_submodules(self.memory.on_trial, found)
+            yield
+        finally:
+            try:
+                with self._working("undo a check in"):
+                    self._take_back()
+                    self._end_trial()
+            finally:
+                self._checking = False
+
+    def _fill_submodules(self, commit: str, found: Sequence[Delta]) -> None:  # noqa: B027
+        """Write the files of the submodules that `found` moves. Only a worktree has any."""
+
+    def _end_trial(self) -> None:
+        if self.memory.on_trial and self._is_there:
+            # After a kill, what the check wrote cannot be told from what the user has edited since.
+            self._trial.undo(self.history.tip, keep_edits=not self._checking)
+            self.memory.on_trial = None
+            self.memory.save(self.store)
+        remove_tree(self._trial.folder)
 
     def seal(self, segment: str) -> Seal:
         with self._working("seal the work in"):
+            if self._checking and self.memory.on_trial:
+                self._take_back()
+                self._trial.check_out(self.memory.on_trial)
+                return Seal(self.memory.on_trial, ())
             if self._is_there:
                 return self._seal(segment)
             if self.memory.phase == "open":
@@ -202,6 +268,7 @@ class Isolated(ABC):
     def _seal(self, segment: str) -> Seal:
         self._take_back()
         self._check_not_in_use()
+        self._end_trial()
         if target := self.memory.rolling_back_to:
             self.stage.set_aside_edits(self.history.tip, target)
             self._restore(target)
@@ -243,6 +310,10 @@ class Isolated(ABC):
             return [Change(*change) for change in self.memory.final_changes]
         return self.history.changes(self.history.base, self.history.tip) if self.memory.tip else []
 
+    def changes_between(self, old: str, new: str) -> list[Change]:
+        old, new = (self.history.base if seal in self.memory.former_bases else seal for seal in (old, new))
+        return self.history.changes(old, new)
+
     def diff(self, since: str | None = None) -> Iterator[bytes]:
         if self.memory.tip:
             yield from self.history.patch(since)
@@ -270,5 +341,6 @@ class Isolated(ABC):
                 self.memory.save(self.store)
             left = remove_tree(self.root) + remove_tree(self.store / "provided.json")
             left += remove_tree(self.stage.aside) + remove_tree(self._returned)
+            left += remove_tree(self._trial.folder)
             self.memory.save(self.store)
             return left + self._remove_branch()

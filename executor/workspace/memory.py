@@ -33,6 +33,8 @@ class Memory:
     objects_borrowed: bool = False
     """A saved git directory needs the objects of the seals."""
     rolling_back_to: str | None = None
+    on_trial: str | None = None
+    """The commit whose files are in the workspace for a check. Nothing there is work until it is undone."""
     final_changes: list[tuple[str, Literal["added", "modified", "deleted"], bool]] | None = None
 
     @classmethod

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from executor.errors import CcrError
 from executor.listing import listed
-from executor.workspace.base import UnsafeMerge
+from executor.workspace.base import Candidate, MovedAgain, UnsafeMerge
 from executor.workspace.checkout import Checkout, under_way
 from executor.workspace.collisions import in_the_way
 from executor.workspace.files import (
@@ -45,7 +45,26 @@ class Merge:
         """Exists while git may have changed some of the user's files and not yet the rest."""
         return Path(self.history.place.store, "merging.json")
 
-    def run(self) -> str | None:
+    def candidate(self) -> Candidate | None:
+        _, target = self._build()
+        return Candidate(target, self.history.tree_of(target)) if target else None
+
+    def run(self, checked: Candidate | None) -> str | None:
+        head, target = self._build()
+        if target is None:
+            return head
+        if checked and target != checked.commit and self.history.tree_of(target) != checked.tree:
+            raise MovedAgain
+        write_atomically(self._journal, json.dumps([head, target, self.history.tip]))
+        try:
+            self._fast_forward(target)
+        except UnsafeMerge:
+            self._journal.unlink()
+            raise
+        return target
+
+    def _build(self) -> tuple[str | None, str | None]:
+        """The user's commit, and the one to move their branch to, unless it has the work already."""
         if not self.checkout.git_dir.is_dir():
             raise UnsafeMerge("branch-moved", f"The checkout {self.checkout.root} is gone.")
         self._finish_earlier_attempt()
@@ -53,19 +72,13 @@ class Merge:
         head = self.checkout.git.resolve(f"refs/heads/{self._branch}" if self._branch else "HEAD")
         base, tip = self.history.base, self.history.tip
         if tip == base or (head and head != base and self._contains(head, tip)):
-            return head
+            return head, None
         self._check_ready()
         target = tip if head == base or (not head and self.history.memory.unborn) else self._combine(head)
         found = deltas(self.checkout.git, "diff-tree", "-r", head or base, target)
         if blocking := in_the_way(self.checkout.root, found) + self._deleted_by_user(found):
             raise _dirty(blocking)
-        write_atomically(self._journal, json.dumps([head, target, tip]))
-        try:
-            self._fast_forward(target)
-        except UnsafeMerge:
-            self._journal.unlink()
-            raise
-        return target
+        return head, target
 
     def _contains(self, commit: str, ancestor: str) -> bool:
         return self.checkout.git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
@@ -111,7 +124,7 @@ class Merge:
                 f"The work conflicts with your new commits in {listed(conflicts) or 'a renamed folder'}. "
                 f"Resolve that with `git merge {place.branch}`.",
             )
-        return self.history.commit(tree, [head, tip], f"Merge branch '{place.branch}'\n")
+        return self.history.merge_commit(tree, [head, tip], f"Merge branch '{place.branch}'\n")
 
     def _deleted_by_user(self, found: list[Delta]) -> list[str]:
         """git would write these again without a word."""

@@ -71,6 +71,12 @@ class Private:
         # With `-diff` in .gitattributes, an agent could make its changes unreadable at a pause.
         (self.path / "info/attributes").write_bytes(attributes + b"* !diff\n")
 
+    def read(self, commit: str, path: str, limit: int) -> str | None:
+        """The start of a file of `commit`. A link is followed as long as it stays in that commit."""
+        asked = os.fsencode(f"{commit}:{path}\n")
+        head, _, rest = self.git.run("cat-file", "--batch", "--follow-symlinks", feed=asked).partition(b"\n")
+        return rest[:-1][:limit].decode("utf-8-sig", errors="replace") if b" blob " in head else None
+
     def ignored(self, root: Path, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that an ignore rule matches, tracked or not."""
         feed = joined(f"./{path}" for path in paths)  # a leading colon would be pathspec magic

@@ -7,6 +7,7 @@ from pathlib import Path
 from executor.errors import CcrError
 from executor.listing import listed
 from executor.workspace import scratch
+from executor.workspace.base import Candidate, MovedAgain
 from executor.workspace.checkout import git_in, identity, read_settings
 from executor.workspace.copies import copy_folder
 from executor.workspace.files import remove_tree
@@ -15,7 +16,7 @@ from executor.workspace.isolated import Isolated
 from executor.workspace.locks import turn_at
 from executor.workspace.staging import Stage
 from executor.workspace.survey import DEPENDENCY_FOLDERS
-from executor.workspace.three_way import apply_work, drafts_folder
+from executor.workspace.three_way import apply_work, combined, drafts_folder
 
 _BYTE_FOR_BYTE = b"* -text -eol -ident -filter -working-tree-encoding\n"
 
@@ -90,8 +91,14 @@ class Snapshot(OwnRepository):
         warning = f"These cannot be read, so segments will not see them: {listed(unreadable)}."
         return [warning] if unreadable else []
 
-    def hand_back(self) -> str | None:
+    def merge_candidate(self) -> Candidate | None:
         with self._working("hand back the work in"), turn_at(self._place, self._source):
+            return combined(self.history, self._source)
+
+    def hand_back(self, checked: Candidate | None = None) -> str | None:
+        with self._working("hand back the work in"), turn_at(self._place, self._source):
+            if checked and (now := combined(self.history, self._source)) and now.tree != checked.tree:
+                raise MovedAgain
             apply_work(self.history, self._source)
         return None
 

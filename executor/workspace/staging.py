@@ -45,11 +45,11 @@ class Stage:
         return self.private.over(self.root)
 
     def write_tree(self, tip: str | None) -> str:
-        self._clear_the_way(tip)
+        self.clear_the_way(tip)
         known = {delta.path: delta for delta in deltas(self.git, "diff-files") if self._is_work(delta.path)}
         # First: under core.ignoreCase, a file's old name in the index hides its new one in another case.
         self._remove([path for path, delta in known.items() if delta.new_mode == ABSENT])
-        present = [path for path, delta in known.items() if delta.new_mode != ABSENT] + self._untracked()
+        present = [path for path, delta in known.items() if delta.new_mode != ABSENT] + self.untracked()
         files, links, unfit = [], [], []
         for path in present:
             info = look(self.root / path)
@@ -67,29 +67,32 @@ class Stage:
 
     def restore(self, tip: str, commit: str) -> None:
         """Take the files from the seal `tip` back to `commit`."""
-        found = deltas(self.git, "diff-tree", "-r", tip, commit)
+        self.write_files(commit, deltas(self.git, "diff-tree", "-r", tip, commit))
+        # These were ignored by a rule that has just been taken back, and the next seal would hold them.
+        self.clear_the_way(commit)
+        self.set_aside(self.untracked(), ROLLED_BACK)
+
+    def write_files(self, commit: str, found: Sequence[Delta], edited: Iterable[str] = ()) -> None:
+        """Check out `commit`. `found` is how it differs from the index, and `edited` how the files do."""
         if blocking := in_the_way(self.root, found):  # ignored files, which git would overwrite
-            self._set_aside(set(blocking).difference(self.git.fields("ls-files", "-z")), ROLLED_BACK)
+            self.set_aside(set(blocking).difference(self.git.fields("ls-files", "-z")), ROLLED_BACK)
         self.git.run("read-tree", "--reset", "-u", commit)
         if self.filters:
-            self.filters.smudge_all(self.root, commit, {delta.path for delta in found})
-        # These were ignored by a rule that has just been taken back, and the next seal would hold them.
-        self._clear_the_way(commit)
-        self._set_aside(self._untracked(), ROLLED_BACK)
+            self.filters.smudge_all(self.root, commit, {*edited, *(delta.path for delta in found)})
 
     def set_aside_edits(self, tip: str, commit: str) -> None:
         """After a `restore` was cut short, a file that is as in neither seal may be the user's later edit."""
         tree = self.write_tree(tip)
         first, second = (deltas(self.git, "diff-tree", "-r", seal, tree) for seal in (tip, commit))
         edited = {delta.path for delta in first if delta.new_mode != ABSENT}
-        self._set_aside(edited.intersection(delta.path for delta in second), ROLLED_BACK)
+        self.set_aside(edited.intersection(delta.path for delta in second), ROLLED_BACK)
 
-    def _untracked(self) -> list[str]:
+    def untracked(self) -> list[str]:
         own_rules = f"--exclude-from={self.private.path / 'info/exclude'}"
         rules = "--exclude-standard" if self.obeys_gitignore else own_rules
         return [path for path in self.git.fields("ls-files", "-z", "--others", rules) if self._is_work(path)]
 
-    def _set_aside(self, paths: Iterable[str], kind: str) -> None:
+    def set_aside(self, paths: Iterable[str], kind: str) -> None:
         folder = self.aside / kind / secrets.token_hex(4)
         for path in paths:
             # Under its own name, a `.git` would take effect in its new folder.
@@ -102,7 +105,7 @@ class Stage:
             return False
         return not self.copies or self.copies.isdisjoint([path, *parents_of(path)])
 
-    def _clear_the_way(self, tip: str | None) -> None:
+    def clear_the_way(self, tip: str | None) -> None:
         """Deal with what would hide files from git, lead it out of the workspace, or hang it."""
         strays = []
 
@@ -123,7 +126,7 @@ class Stage:
                     os.unlink(entry.path)  # git would wait for ever to open a pipe
         if strays := [path for path in strays if path != ".git"]:
             spared = self._ignored_folders({path.rpartition("/")[0] for path in strays} - {""}, tip)
-            self._set_aside([path for path in strays if path.rpartition("/")[0] not in spared], "strays")
+            self.set_aside([path for path in strays if path.rpartition("/")[0] not in spared], "strays")
 
     def _ignored_folders(self, folders: set[str], tip: str | None) -> set[str]:
         """Those that no seal looks into. A package manager's clones there keep their `.git`."""

@@ -1,7 +1,7 @@
 """Fills a worktree's submodules from the objects that the user already has."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from executor.workspace.checkout import Checkout
@@ -18,10 +18,14 @@ CHECK_OUT = {
 """Settings under which a checkout writes every file, and an index that any git directory can use."""
 
 
-def fill(checkout: Checkout, root: Path, commit: str, index: Path) -> tuple[list[str], list[str]]:
+def fill(
+    checkout: Checkout, root: Path, commit: str, index: Path, only: Collection[str] | None = None
+) -> tuple[list[str], list[str]]:
     """Write each submodule's files, with no `.git`. Returns the paths that were filled, and the others."""
     filled, empty = [], []
     for path, pinned, name in _submodules(checkout.git, root, commit):
+        if only is not None and path not in only:
+            continue
         places = (checkout.root / path / ".git", checkout.git_dir / "modules" / name)
         found = (_holding(place, pinned) for place in (*places, checkout.common_dir / "modules" / name))
         if not (git_dir := next(filter(None, found), None)) or obstacle(root, path):

@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from executor.listing import listed
-from executor.workspace.base import Place, UnsafeMerge
+from executor.workspace.base import Candidate, Place, UnsafeMerge
 from executor.workspace.collisions import in_the_way
 from executor.workspace.files import grant, is_folder, look, native, obstacle, parents_of, remove_tree
 from executor.workspace.filters import blob_name
+from executor.workspace.folder_edits import users_edits
 from executor.workspace.git import ABSENT, EXECUTABLE, LINK, Delta, deltas, joined
 from executor.workspace.history import History
 
@@ -21,14 +22,36 @@ def drafts_folder(place: Place) -> Path:
     return Path(place.source, f".ccr-{Path(place.root).name}")
 
 
-def apply_work(history: History, folder: Path) -> None:
-    """Each file is replaced in one step, and one that is already right is skipped, so this can be rerun."""
+def combined(history: History, folder: Path) -> Candidate | None:
+    """What the folder would hold after `apply_work`, as a commit. None if it has all the work already."""
+    found, due = _work(history, folder)
+    if not due:
+        return None
+    _check_unchanged(folder, due)
+    git = history.private.git.using(GIT_INDEX_FILE=history.private.path / "hand-back-index")
+    git.run("read-tree", history.base)
+    entries = (
+        f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in (*users_edits(history, folder), *found)
+    )
+    git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=joined(entries))
+    if (tree := git.line("write-tree")) == history.tree_of(history.tip):
+        return Candidate(history.tip, tree)
+    return Candidate(history.merge_commit(tree, [history.tip], "[ccr chain] your own changes\n"), tree)
+
+
+def _work(history: History, folder: Path) -> tuple[list[Delta], list[Delta]]:
+    """All that the work changes, and the part of it that the folder still lacks."""
     if not folder.is_dir():
         raise UnsafeMerge("conflict", f"The folder {folder} is gone.")
-    workspace, drafts = Path(history.place.root), drafts_folder(history.place)
-    remove_tree(drafts)
+    remove_tree(drafts_folder(history.place))
     found = deltas(history.private.git, "diff-tree", "-r", history.base, history.tip)
-    due = [delta for delta in found if not _is_as(folder, delta.path, delta.new_mode, delta.new)]
+    return found, [delta for delta in found if not _is_as(folder, delta.path, delta.new_mode, delta.new)]
+
+
+def apply_work(history: History, folder: Path) -> None:
+    """Each file is replaced in one step, and one that is already right is skipped, so this can be rerun."""
+    workspace, drafts = Path(history.place.root), drafts_folder(history.place)
+    found, due = _work(history, folder)
     # All is written out first, so that a full disk stops the hand-back before it has changed a file.
     try:
         written = _write_drafts(history, [delta for delta in due if delta.new_mode != ABSENT], folder, drafts)

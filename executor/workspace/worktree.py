@@ -9,9 +9,10 @@ from pathlib import Path
 
 from executor.errors import CcrError
 from executor.workspace import filters, scratch, sensitive, submodules
+from executor.workspace.base import Candidate
 from executor.workspace.checkout import Checkout, git_in, identity, read_settings
-from executor.workspace.files import remove_tree
-from executor.workspace.git import Git, GitError
+from executor.workspace.files import obstacle, remove_tree
+from executor.workspace.git import SUBMODULE, Delta, Git, GitError
 from executor.workspace.isolated import Isolated
 from executor.workspace.locks import turn_at
 from executor.workspace.merge import Merge
@@ -132,9 +133,21 @@ class Worktree(Isolated):
         with suppress(OSError):
             copy_index(self.private.index, self._git_dir / "index")
 
-    def hand_back(self) -> str | None:
+    def _fill_submodules(self, commit: str, found: Sequence[Delta]) -> None:
+        moved = [d.path for d in found if d.new_mode == SUBMODULE and not obstacle(self.root, d.path)]
+        for path in moved:  # The user's git is about to run there, so no file of the agent's may stay.
+            remove_tree(self.root / path)
+            (self.root / path).mkdir(parents=True)
+        if moved:
+            submodules.fill(self.checkout, self.root, commit, self.private.path / "submodule-index", moved)
+
+    def merge_candidate(self) -> Candidate | None:
         with self._working("merge the work in"), turn_at(self._place, self.checkout.common_dir):
-            return Merge(self.checkout, self.history).run()
+            return Merge(self.checkout, self.history).candidate()
+
+    def hand_back(self, checked: Candidate | None = None) -> str | None:
+        with self._working("merge the work in"), turn_at(self._place, self.checkout.common_dir):
+            return Merge(self.checkout, self.history).run(checked)
 
     def _remove_branch(self) -> list[Path]:
         """The private git directory stays, small as it is, to show the seals while the objects last."""
