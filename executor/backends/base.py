@@ -86,8 +86,8 @@ class Backend(Protocol):
     def site(self, folder: Path, gateway: Gateway) -> AbstractContextManager[Site]:
         """Connect one segment to `gateway`. `folder` is new and empty, and the caller removes it."""
 
-    def shell(self, command: str) -> list[str]:
-        """The argv that runs `command` in the platform's shell."""
+    def shell(self, command: str, *, strict: bool = False) -> list[str]:
+        """The argv that runs `command` in the platform's shell. If `strict`, any failure in it ends it."""
 
     def start(self, launch: Launch) -> AbstractContextManager[Process]:
         """Start a process inside the open site. On leaving, it and all that it started are gone."""

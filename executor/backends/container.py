@@ -11,6 +11,7 @@ from containers.gateway import Gateway
 from containers.lifecycle import Sandbox
 from executor.backends.base import BackendName, Exit, Launch, Process, Setup, Site, Stream
 from executor.backends.linux_claude import linux_claude
+from executor.backends.strict_shell import strict_script
 
 
 class ContainerBackend:
@@ -42,8 +43,8 @@ class ContainerBackend:
                 cache=sandbox.CACHE,
             )
 
-    def shell(self, command: str) -> list[str]:
-        return [self._sandbox.bash, "-c", command]
+    def shell(self, command: str, *, strict: bool = False) -> list[str]:
+        return [self._sandbox.bash, "-c", strict_script(command) if strict else command]
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:

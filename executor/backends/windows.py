@@ -57,7 +57,8 @@ def _checked(result: int | None) -> int:
     return result
 
 
-def shell(command: str) -> list[str]:
+def shell(command: str, *, strict: bool = False) -> list[str]:
+    """A line that fails always ends the command here, so `strict` changes nothing."""
     cmd = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
     # cmd would run the first line and drop the rest in silence.
     return [cmd, *_SHELL_FLAGS, " && ".join(line for line in command.splitlines() if line.strip())]

@@ -43,8 +43,8 @@ class WorktreeBackend:
             env=host_environment(os.environ, str(tmp)),
         )
 
-    def shell(self, command: str) -> list[str]:
-        return shell(command)
+    def shell(self, command: str, *, strict: bool = False) -> list[str]:
+        return shell(command, strict=strict)
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:

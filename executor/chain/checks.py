@@ -24,6 +24,7 @@ _SWALLOWED = re.compile(
           | ^\ *(allow_tools|allow_paths|allow_hosts|deny_commands|retry):(?:\ [\[{].*)?
           | ^\ *(max_turns|max_cost_usd|max_requests):\ [\d.]+
           | (?<!\S)(review)[:：]\ ?[Tt]rue
+          | ^\ *(recheck):\ [Ff]alse
         )(?:\ +\#.*)?$""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -41,6 +42,8 @@ def check_segment(segments: Sequence[Segment], index: int) -> Iterator[Problem]:
     yield from _env(segment)
     yield from _retry(segments, index)
     yield from _prompt(segments, index)
+    if "recheck" in segment.model_fields_set and not (segment.review and segment.run):
+        yield Problem(["recheck"], "`recheck` does nothing except in a review with `run`.", warning=True)
 
 
 def check_writing(segment: Node) -> Iterator[Problem]:

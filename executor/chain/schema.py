@@ -93,6 +93,9 @@ class Segment(Part):
     )
     max_requests: Count = Field(default=2000, description="The most requests to the provider. Default: 2000.")
     review: bool = Field(default=False, description="Whether its verdict decides the merge.")
+    recheck: bool = Field(
+        default=True, description="For a `run` review: whether it must also pass on the tree that is merged."
+    )
     optional: bool = Field(default=False, description="Hints at the pause that it may be skipped.")
     retry: Retry | None = Field(default=None, description="For a review: where to go back to on needs-work.")
 

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -16,9 +16,11 @@ from executor.cli.tools import editor
 from executor.cli.view import LineView, say
 from executor.errors import UsageError
 from executor.run import course
-from executor.run.gate import marked, review_objection, would_merge
+from executor.run.deletions import deleted_outside
+from executor.run.gate import marked, pending_rechecks, review_objection, would_merge
 from executor.run.pause import Choice, Pause
 from executor.run.state import Attempt
+from executor.workspace.base import Change
 
 _SPELLED_OUT = {"": "y", "yes": "y", "n": "q", "no": "q", "quit": "q", "skip": "s", "edit": "e", "diff": "d"}
 
@@ -75,10 +77,30 @@ def _situation(pause: Pause) -> Iterator[str]:
                 + ":"
             )
             yield from wording.quoted(upcoming.run)
-    elif isolated and (objection := review_objection(state)):
-        yield f"{one_line(objection)} Nothing will be merged."
+    elif objection := review_objection(state, pause.workspace.tree()):
+        if isolated:
+            yield f"{one_line(objection)} Nothing will be merged."
+    else:
+        yield from _recheck_lines(pause)
+        yield from deletion_lines(deleted_outside(state, pause.workspace))
     if isolated:
         yield f"Edits that you make now are kept: {one_line(str(state.place.cwd))}"
+
+
+def _recheck_lines(pause: Pause) -> Iterator[str]:
+    state = pause.record.state
+    where = " on your machine, with no container" if state.backend == "worktree" else ""
+    for index in pending_rechecks(state, pause.workspace):
+        review = state.chain.segments[index]
+        yield f"The work has changed since {one_line(review.name)} saw it, so this runs again first{where}:"
+        yield from wording.quoted(review.run or "")
+
+
+def deletion_lines(paths: Sequence[str], most: int = 30) -> Iterator[str]:
+    if paths:
+        files = wording.counted(len(paths), "file")
+        yield heading(f"Merging deletes {files} of yours that went from the workspace outside any segment")
+        yield from wording.change_lines((Change(path, "deleted") for path in paths), len(paths), most)
 
 
 def _keys(pause: Pause) -> dict[str, str]:

@@ -105,6 +105,8 @@ def _step_fields(step: Step, state: RunState, index: int) -> Iterator[tuple[str,
     limits += [f"{segment.max_turns} turns"] * bool(segment.max_turns)
     limits += [f"${segment.max_cost_usd or 0:g}"] * bool(segment.max_cost_usd)
     yield "limits", ", ".join(limits)
+    if segment.review and segment.run and not segment.recheck:
+        yield "recheck", "never: it need not pass on what is merged"
     if retry := segment.retry:
         yield "retry", f"from {retry.start}, at most {wording.counted(retry.max, 'time')}"
 

@@ -110,10 +110,21 @@ def report(run: str, output: Path | None) -> None:
 @id_argument
 @driving.auto_option
 @driving.keep_option
+@click.option("-i", "--input", "text", metavar="TEXT", help="The same input again, if ccr asks for it.")
+@driving.input_file_option
 @driving.json_option
 @driving.quiet_option
 @driving.verbose_option
-def resume(run: str, auto: bool, keep: bool, as_json: bool, quiet: bool, verbose: bool) -> None:
+def resume(
+    run: str,
+    auto: bool,
+    keep: bool,
+    text: str | None,
+    input_file: str | None,
+    as_json: bool,
+    quiet: bool,
+    verbose: bool,
+) -> None:
     """Go on from a run's first unfinished segment."""
     from executor.cli.summary import print_summary
     from executor.cli.watch import watch
@@ -126,34 +137,18 @@ def resume(run: str, auto: bool, keep: bool, as_json: bool, quiet: bool, verbose
         if outcome := manage.final_outcome(record):
             print_summary(record, as_json=as_json)
             sys.exit(outcome.exit_code)
-        sys.exit(watch(carry_on, plan_resume(record, auto=auto, keep=keep), verbosity, as_json=as_json))
+        plan = plan_resume(record, auto=auto, keep=keep, input=driving.chosen_input(text, input_file))
+        sys.exit(watch(carry_on, plan, verbosity, as_json=as_json))
 
 
 @runs.command()
 @id_argument
 @yes_option
 def merge(run: str, yes: bool) -> None:
-    """Merge a run's work, whatever its reviews said."""
-    from executor.cli.answers import confirm
-    from executor.cli.summary import outcome_lines
-    from executor.cli.view import say
-    from executor.run import ending, manage
-    from executor.run.gate import sensitive_files
+    """Merge a run's work, even if its reviews refused it."""
+    from executor.cli.manual_merge import merge_run
 
-    record = _find(run)
-    with manage.taken(record) as workspace:
-        manage.require_work(record, workspace)
-        if not yes and (files := sensitive_files(record.state, workspace.changes())):
-            say("The work changes sensitive files, which your machine or CI would run unasked:")
-            say("\n".join(f"  {one_line(name)}" for name in files))
-            if not confirm("Merge them?"):
-                say(f"Nothing was merged. Read `ccr runs diff {record.state.id}`; --yes skips this.")
-                sys.exit(4)
-            manage.require_work(record, workspace)  # the user may have edited them meanwhile
-        with driving.on_signals(lambda: None):
-            outcome = ending.merge(record, workspace)
-    say("\n".join(outcome_lines(record)), err=bool(outcome.exit_code))
-    sys.exit(outcome.exit_code)
+    sys.exit(merge_run(_find(run), yes=yes))
 
 
 @runs.command()
@@ -168,7 +163,7 @@ def discard(run: str, yes: bool) -> None:
     from executor.run import manage
 
     record = _find(run)
-    with manage.taken(record) as workspace:
+    with manage.taken(record, to_discard=True) as workspace:
         state = record.state
         if manage.has_unmerged_work(record, workspace) and not yes:
             say(one_line(f"Run {state.id} has unmerged work in {state.place.root}"))

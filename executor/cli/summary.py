@@ -14,7 +14,7 @@ from executor.listing import listed
 from executor.run import course
 from executor.run.budget import cap_reached
 from executor.run.record import Record
-from executor.run.summary import refusal, summarize
+from executor.run.summary import last_answer, refusal, summarize
 
 
 def print_json(content: object) -> None:
@@ -45,9 +45,13 @@ def print_summary(record: Record, *, as_json: bool, answer: bool = False, hints:
 def _results(record: Record, answer: bool) -> Iterator[str]:
     state = record.state
     done = [attempt for attempt in state.attempts if attempt.status == "done"]
-    if answer and done and done[-1].profile and (text := record.text(done[-1], "answer").strip()):
-        yield heading(f"Answer of {wording.title(done[-1])}")
-        yield from wording.quoted(text)
+    speakers = [attempt for attempt in course.finished(state)[-1:] if answer and attempt.profile]
+    if _changed_nothing(record) and (worker := last_answer(record)) and worker not in speakers:
+        speakers.insert(0, worker)  # Its answer is all that came of the run, and may be a question.
+    for attempt in speakers:
+        if text := record.text(attempt, "answer").strip():
+            yield heading(f"Answer of {wording.title(attempt)}")
+            yield from wording.quoted(text)
     for attempt in {attempt.index: attempt for attempt in done}.values():
         yield from findings_lines(record, attempt)
     for attempt in state.attempts:
@@ -58,10 +62,19 @@ def _results(record: Record, answer: bool) -> Iterator[str]:
             yield f"{wording.title(attempt)} was denied {denial}"
 
 
+def _changed_nothing(record: Record) -> bool:
+    state = record.state
+    if state.outcome and state.outcome.reason == "no-changes":
+        return True
+    ended = state.outcome is not None and state.outcome.reason in ("passed", "review")
+    return ended and not any(attempt.changed_files for attempt in state.attempts)
+
+
 def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     state, outcome = record.state, record.state.outcome
     if outcome:
-        colour = "green" if outcome.exit_code == 0 else "red" if outcome.status == "failed" else "yellow"
+        is_good = outcome.exit_code == 0 and outcome.reason != "overridden"
+        colour = "green" if is_good else "red" if outcome.status == "failed" else "yellow"
         first, *rest = plain(outcome.message).split("\n")
         word = "Discarded" if state.discarded else outcome.status.capitalize()
         yield f"{click.style(f'{word}.', fg=colour, bold=True)} {first}"
@@ -75,7 +88,9 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
         branch = f", on the branch {state.place.branch}" if state.place.branch else ""
         yield one_line(f"The work is in {state.place.root}{branch}.")
     if state.saved:
-        yield one_line(f"Not committed, but saved in {record.saved}: {listed(state.saved, 30)}")
+        in_place = state.place.kind == "in-place"
+        what = "The run deleted or overwrote these, now" if in_place else "Not committed, but"
+        yield one_line(f"{what} saved in {record.saved}: {listed(state.saved, 30)}")
     if state.leftovers:
         yield leftovers_line(state.leftovers)
     if hints:

@@ -44,6 +44,8 @@ def spending(tokens: Tokens, cost_usd: float | None) -> list[str]:
 
 
 def title(attempt: Attempt) -> str:
+    if attempt.kind == "recheck":
+        return f"{one_line(attempt.name)} (recheck)"
     return one_line(attempt.name) + (f" (attempt {attempt.attempt})" if attempt.attempt > 1 else "")
 
 

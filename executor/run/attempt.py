@@ -1,18 +1,19 @@
 """One attempt from its prompt to its seal, recorded so that ccr may be killed between any two steps."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from containers.errors import SandboxError
-from executor.chain.prompts import compose_prompt
 from executor.chain.schema import Segment
 from executor.chain.verdict import read_verdict
 from executor.errors import CcrError
 from executor.listing import listed
 from executor.run import course, events, notes
+from executor.run.briefing import prompt_for
 from executor.run.budget import binding_cap, cap_reached
-from executor.run.gate import marked
+from executor.run.gate import marked, ran_before_any_model
+from executor.run.plan import Step
 from executor.run.record import Record
 from executor.run.segment import SegmentRun, Stage
 from executor.run.state import Attempt
@@ -26,44 +27,65 @@ MAX_RECORDED_CHANGES = 200
 
 def run_attempt(stage: Stage, index: int) -> Attempt:
     """Run the segment at `index`. However it ends, its work is sealed. Raises Halt unless it ended well."""
-    record, step, workspace = stage.plan.record, stage.plan.steps[index], stage.workspace
-    state, segment = record.state, step.segment
+    state, step = stage.plan.record.state, stage.plan.steps[index]
     if step.connection and cap_reached(state):
-        raise Halt("limit", f"The run reached {binding_cap(state, segment)} before {segment.name!r}.")
-    prompt = segment.run or _prompt(stage, index)
+        raise Halt(
+            "limit", f"The run reached {binding_cap(state, step.segment)} before {step.segment.name!r}."
+        )
+    return _attempt(stage, step, course.new_attempt(state, index))
+
+
+def run_recheck(stage: Stage, index: int) -> Attempt:
+    """Run the `run:` review at `index` again, in a workspace that is on trial."""
+    state, step = stage.plan.record.state, stage.plan.steps[index]
+    if ran_before_any_model(state, index):
+        step = Step(step.segment.model_copy(update={"allow_hosts": (), "allow_paths": ()}), None, ())
+    attempt = course.new_attempt(state, index)
+    attempt.kind = "recheck"
+    return _attempt(stage, step, attempt)
+
+
+def _attempt(stage: Stage, step: Step, attempt: Attempt) -> Attempt:
+    record, workspace = stage.plan.record, stage.workspace
+    state, segment = record.state, step.segment
     if segment.review:
         notes.ready_for_review(workspace.place)
-    attempt = course.new_attempt(state, index)
+        attempt.tree = workspace.tree()
+    prompt = segment.run or prompt_for(record, workspace, attempt.index, stage.plan.input)
     attempt.before = attempt.commit = workspace.head()
     if step.connection:
-        attempt.profile, attempt.model = state.profiles[index], step.connection.model
+        attempt.profile, attempt.model = state.profiles[attempt.index], step.connection.model
     state.attempts.append(attempt)
     record.keep_text(attempt, "prompt", prompt)
     record.save()
     stage.emit(events.Started(attempt))
     try:
         with _checkout_watched(stage):
-            halt = _run(stage, attempt, prompt)
+            halt = _run(stage, step, attempt, prompt)
             record.save()  # at once, so that a kill from here on does not have it paid for twice
     finally:
         if attempt.status == "running":  # ccr itself failed, as on a full disk
             attempt.status = "failed"
-        seal(record, workspace, attempt)
+        warnings = seal(record, workspace, attempt)
         stage.emit(events.Ended(attempt))
+        for text in warnings:
+            stage.emit(events.Warned(text))
     if halt:
         raise halt
     return attempt
 
 
-def seal(record: Record, workspace: Workspace, attempt: Attempt) -> None:
+def seal(record: Record, workspace: Workspace, attempt: Attempt) -> Sequence[str]:
+    """Commit the attempt's files and note them in the record. Returns warnings."""
     sealed = workspace.seal(attempt.name)
     attempt.commit, attempt.changed, attempt.sealed = sealed.commit, len(sealed.changes), True
     attempt.changes = marked(record.state, sealed.changes)[:MAX_RECORDED_CHANGES]
     record.save()
+    return sealed.warnings
 
 
-def _run(stage: Stage, attempt: Attempt, prompt: str) -> Halt | None:
-    record, step = stage.plan.record, stage.plan.steps[attempt.index]
+def _run(stage: Stage, step: Step, attempt: Attempt, prompt: str) -> Halt | None:
+    record = stage.plan.record
     folder, began, halt = record.temporary / str(attempt.number), time.monotonic(), None
     with record.journal(attempt) as journal:
         running = SegmentRun(stage, step, attempt, journal, folder)
@@ -89,6 +111,7 @@ def _run(stage: Stage, attempt: Attempt, prompt: str) -> Halt | None:
 def _read_review(
     record: Record, workspace: Workspace, segment: Segment, attempt: Attempt, *, ended_well: bool
 ) -> None:
+    notes.remove(workspace.place, notes.DIFF)
     if findings := notes.read(workspace.place, "findings.md"):
         record.keep_text(attempt, "findings", findings)
     if not ended_well:
@@ -100,25 +123,6 @@ def _read_review(
             attempt.message = "it did not write .ccr-chain/verdict as a plain file"
         elif attempt.verdict is None:
             attempt.message = f"it wrote {record.scrub(text).strip()[:200]!r}, and only `pass` passes"
-
-
-def _prompt(stage: Stage, index: int) -> str:
-    record = stage.plan.record
-    state, segment = record.state, record.state.chain.segments[index]
-    template = state.prompts.get(index, segment.prompt) or ""
-    latest = {attempt.index: attempt for attempt in state.attempts if attempt.status == "done"}
-    previous = max((earlier for earlier in latest if earlier < index), default=None)
-    review = course.sent_back_by(state, index)
-    return compose_prompt(
-        segment.model_copy(update={"prompt": template}),
-        input=stage.plan.input,
-        previous="" if previous is None else record.text(latest[previous], "answer"),
-        outputs={each.name: record.text(each, "answer") for each in latest.values() if each.name in template},
-        changed=[change.path for change in stage.workspace.changes()] if state.attempts else [],
-        feedback=(record.text(review, "findings") or record.text(review, "answer")) if review else None,
-        note=state.note,
-        resumed=bool(course.unfinished(state)),
-    )
 
 
 @contextmanager

@@ -3,16 +3,21 @@
 from executor.run.state import Attempt, RunState
 
 
+def segment_attempts(state: RunState) -> list[Attempt]:
+    """The attempts without the gate's rechecks."""
+    return [attempt for attempt in state.attempts if attempt.kind == "segment"]
+
+
 def finished(state: RunState) -> list[Attempt]:
     """The attempts that moved the chain on."""
-    return [attempt for attempt in state.attempts if attempt.status in ("done", "skipped")]
+    return [attempt for attempt in segment_attempts(state) if attempt.status in ("done", "skipped")]
 
 
 def unfinished(state: RunState, before: Attempt | None = None) -> list[Attempt]:
     """The attempts that broke off just before this one, or the next, and left it their partial work."""
     broken: list[Attempt] = []
     for attempt in reversed(state.attempts[: before.number - 1 if before else None]):
-        if attempt.status not in ("running", "failed", "interrupted"):
+        if attempt.kind != "segment" or attempt.status not in ("running", "failed", "interrupted"):
             break
         broken.insert(0, attempt)
     return broken
@@ -40,10 +45,16 @@ def next_index(state: RunState) -> int | None:
     return last.index + 1 if last.index + 1 < len(segments) else None
 
 
-def sent_back_by(state: RunState, index: int) -> Attempt | None:
-    """The review whose `retry` led to the segment at `index`, if one did."""
-    done = finished(state)
-    return done[-1] if done and done[-1].index >= index else None
+def sent_back_by(state: RunState, index: int) -> list[Attempt]:
+    """The reviews whose `retry` has the segment at `index` run again, in the chain's order."""
+    segments, latest = state.chain.segments, {attempt.index: attempt for attempt in finished(state)}
+    names = [segment.name for segment in segments]
+    return [
+        review
+        for at, review in sorted(latest.items())
+        if review.verdict == "needs-work" and (retry := segments[at].retry)
+        if names.index(retry.start) <= index <= at
+    ]
 
 
 def new_attempt(state: RunState, index: int) -> Attempt:

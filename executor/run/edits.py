@@ -7,9 +7,12 @@ from executor.workspace.base import Workspace
 
 
 def seal_edits(record: Record, workspace: Workspace) -> None:
-    changes = workspace.seal("edits at the pause").changes
-    if changes and record.state.attempts:
-        record.state.attempts[-1].edited_after += [change.path for change in changes]
+    """Seal what the user has changed in the workspace since the last attempt."""
+    state, sealed = record.state, workspace.seal("edits at the pause", by_user=True)
+    state.warnings += [text for text in sealed.warnings if text not in state.warnings]
+    if sealed.changes and state.attempts:
+        state.attempts[-1].edited_after += [change.path for change in sealed.changes]
+        state.withdraw_approval()
         record.save()
 
 

@@ -5,30 +5,25 @@ from contextlib import suppress
 from executor.errors import CcrError
 from executor.run import course, notes
 from executor.run.record import Record
-from executor.run.state import Outcome, Status
+from executor.run.state import Outcome, Reason, Status
 from executor.run.stop import Halt
 from executor.workspace.base import UnsafeMerge, Workspace
 from executor.workspace.files import remove_tree
 
 
-def merge(record: Record, workspace: Workspace) -> Outcome:
+def merged(record: Record, workspace: Workspace, commit: str | None) -> Outcome:
     state = record.state
-    save_unsealed(record, workspace)
-    state.merging = True
-    record.save()
-    try:
-        commit = workspace.hand_back()
-    except UnsafeMerge as error:
-        state.merging = False
-        return _record(
-            record, Outcome(status="kept", reason=error.reason, message=str(error), commit=workspace.head())
-        )
     state.merging = False
-    into = state.place.start_branch or state.place.source
-    outcome = Outcome(
-        status="merged", reason="passed", message=f"The work is merged into {into}.", commit=commit
-    )
-    return _close(record, workspace, outcome)
+    message = f"The work is merged into {state.place.start_branch or state.place.source}"
+    message += f", on your word and without a pass. {state.override}" if state.override else "."
+    reason: Reason = "overridden" if state.override else "passed"
+    return _close(record, workspace, Outcome(status="merged", reason=reason, message=message, commit=commit))
+
+
+def not_merged(record: Record, workspace: Workspace, error: UnsafeMerge) -> Outcome:
+    record.state.withdraw_approval()
+    outcome = Outcome(status="kept", reason=error.reason, message=str(error), commit=workspace.head())
+    return _record(record, outcome)
 
 
 def unchanged(record: Record, workspace: Workspace) -> Outcome:
@@ -52,7 +47,7 @@ def halted(record: Record, workspace: Workspace, halt: Halt) -> Outcome:
     outcome = Outcome(status=status, reason=halt.reason, message=str(halt))
     with suppress(CcrError, OSError):
         outcome.commit = workspace.head()
-        if halt.reason != "signal":
+        if halt.reason != "signal" or in_place:
             save_unsealed(record, workspace)
         if halt.reason == "review" and (in_place or not workspace.changes()):
             return _close(record, workspace, Outcome(status="failed", reason="review", message=str(halt)))

@@ -1,4 +1,4 @@
-"""Decides whether finished work may be merged."""
+"""The rules that decide whether finished work may be merged. A verdict belongs to the tree that it saw."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,40 +10,109 @@ from executor.workspace.base import Change, Workspace
 from executor.workspace.sensitive import is_allowed
 
 
-def review_objection(state: RunState) -> str | None:
-    """Why the reviews do not vouch for the work as it is now, or None if they do."""
-    segments = state.chain.segments
-    reviews = [index for index, segment in enumerate(segments) if segment.review]
-    if not reviews:
-        return None
-    if rounds_used_up(state):
-        last = finished(state)[-1]
-        return f"The review {last.name!r} still says needs-work, and its retries are used up."
-    latest = {attempt.index: attempt for attempt in finished(state)}
-    by_model = [index for index in reviews if segments[index].run is None]
-    for index in reviews:
-        decides = segments[index].run is not None or index == by_model[-1]
-        if decides and (objection := _objection(latest[index])):
-            return objection
-    last = latest[reviews[-1]]
-    for attempt in state.attempts[last.number :]:
-        if attempt.status != "rolled-back" and attempt.changed_files:
-            return f"The segment {attempt.name!r} changed files after the last review, {last.name!r}."
+def review_objection(state: RunState, tree: str) -> str | None:
+    """Why the reviews refuse the finished work, whose files are `tree`, or None if none does.
+
+    A `run:` review that has not seen `tree` is no objection. It is one of `rechecks_due`.
+    """
+    segments, done = state.chain.segments, finished(state)
+    if rounds_used_up(state) and not (
+        done[-1].index == len(segments) - 1 and _gets_a_recheck(state, done[-1])
+    ):
+        return f"The review {done[-1].name!r} still says needs-work, and its retries are used up."
+    latest = {attempt.index: attempt for attempt in done if segments[attempt.index].review}
+    last_by_model = max((index for index in latest if segments[index].run is None), default=None)
+    for index, review in sorted(latest.items()):
+        decides = index == last_by_model or (segments[index].run and not _gets_a_recheck(state, review))
+        if decides and review.verdict != "pass":
+            return f"{_refusal(review)}."
+    for review in done:
+        if (
+            review.index in latest
+            and segments[review.index].run is None
+            and _still_stands(state, review, tree)
+        ):
+            return f"{_refusal(review)}, and the work has not changed since."
+    if last_by_model is not None and (late := _work_after(state, review := latest[last_by_model])):
+        return f"The segment {late.name!r} changed files after the last review, {review.name!r}."
     return None
 
 
-def _objection(review: Attempt) -> str | None:
+def _refusal(review: Attempt) -> str:
     if review.status == "skipped":
-        return f"The review {review.name!r} was skipped."
-    if review.verdict == "pass":
-        return None
+        return f"The review {review.name!r} was skipped"
     said = "says needs-work" if review.verdict else "gave no verdict"
-    return f"The review {review.name!r} {said}" + (f": {review.message}." if review.message else ".")
+    return f"The review {review.name!r} {said}" + (f": {review.message}" if review.message else "")
+
+
+def _still_stands(state: RunState, review: Attempt, tree: str) -> bool:
+    """Whether a model refused the work, and neither a person nor a working segment has changed it since."""
+    if review.status == "skipped" or review.verdict == "pass":
+        return False
+    return review.tree == tree or not (_edited_after(state, review) or _work_after(state, review))
+
+
+def _gets_a_recheck(state: RunState, review: Attempt) -> bool:
+    """Whether a `run:` review that failed may try again, because a person has edited the work since."""
+    return (
+        review.status == "done" and review.index in rechecked_reviews(state) and _edited_after(state, review)
+    )
+
+
+def _edited_after(state: RunState, review: Attempt) -> bool:
+    return any(attempt.edited_after for attempt in state.attempts[review.number - 1 :])
+
+
+def _work_after(state: RunState, review: Attempt) -> Attempt | None:
+    """The first later attempt that changed files and is no review's."""
+    later = (attempt for attempt in state.attempts[review.number :] if attempt.status != "rolled-back")
+    working = (attempt for attempt in later if not state.chain.segments[attempt.index].review)
+    return next((attempt for attempt in working if attempt.changed_files), None)
+
+
+def rechecked_reviews(state: RunState) -> list[int]:
+    """The indexes of the `run:` reviews that must pass on the very tree that is merged."""
+    segments, latest = state.chain.segments, {attempt.index: attempt for attempt in finished(state)}
+    return [
+        index
+        for index, review in sorted(latest.items())
+        if segments[index].review and segments[index].run and segments[index].recheck
+        if not _is_precondition(state, review)
+    ]
+
+
+def rechecks_due(state: RunState, tree: str) -> list[int]:
+    """Those of `rechecked_reviews` whose last word on `tree` is not a pass."""
+    said = {
+        each.index: each.verdict for each in state.attempts if each.status == "done" and each.tree == tree
+    }
+    return [index for index in rechecked_reviews(state) if said.get(index) != "pass"]
+
+
+def pending_rechecks(state: RunState, workspace: Workspace) -> list[int]:
+    """The reviews that the gate will run again on the finished work, whatever the user's branch does."""
+    tree = workspace.tree()
+    return [] if review_objection(state, tree) else rechecks_due(state, tree)
+
+
+def ran_before_any_model(state: RunState, index: int) -> bool:
+    """If so, the chain granted the review's hosts and paths to the user's code, and not to a model's."""
+    review = next(attempt for attempt in reversed(finished(state)) if attempt.index == index)
+    return not any(attempt.profile for attempt in state.attempts[: review.number])
+
+
+def _is_precondition(state: RunState, review: Attempt) -> bool:
+    earlier = state.attempts[: review.number - 1]
+    changed = any(
+        (each.changed_files and each.status != "rolled-back") or each.edited_after for each in earlier
+    )
+    at_start = review.before in (None, state.place.base)
+    return at_start and not changed and ran_before_any_model(state, review.index)
 
 
 def would_merge(state: RunState, workspace: Workspace) -> bool:
-    """Whether only the user's approval stands between a finished chain and its merge."""
-    stays = state.place.kind == "in-place" or state.keep or review_objection(state)
+    """Whether only the user's approval, and any rechecks, stand between a finished chain and its merge."""
+    stays = state.place.kind == "in-place" or state.keep or review_objection(state, workspace.tree())
     return not stays and bool(workspace.changes())
 
 

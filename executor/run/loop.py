@@ -14,14 +14,18 @@ from executor.errors import CcrError, UsageError
 from executor.listing import listed
 from executor.run import course, ending, events
 from executor.run.attempt import run_attempt
+from executor.run.briefing import note_start
+from executor.run.deletions import deleted_outside
 from executor.run.edits import roll_back, seal_edits
-from executor.run.gate import review_objection, sensitive_files, would_merge
+from executor.run.gate import pending_rechecks, review_objection, sensitive_files, would_merge
+from executor.run.merge_queue import merge_when_checked, recheck, waiting_for
 from executor.run.pause import Approver, Choice, Pause
 from executor.run.plan import Plan
 from executor.run.segment import Stage
 from executor.run.state import Attempt, Outcome
 from executor.run.stop import Halt, Stop
 from executor.run.storage import private_folder
+from executor.workspace.base import Change
 from executor.workspace.files import remove_tree
 from executor.workspace.select import workspace_at
 
@@ -76,10 +80,16 @@ class _Loop:
         self._stage = Stage(plan, backend, self._workspace, self._emit, stop)
 
     def run(self) -> Outcome:
-        self._get_ready()
+        waiting = waiting_for(self._stage, f"Waiting for another run that works in {self._state.place.root}")
+        with self._workspace.occupy(waiting):
+            self._get_ready()
+            return self._run_to_the_end()
+
+    def _run_to_the_end(self) -> Outcome:
         try:
             self._state.outcome = None
             self._record.save()
+            note_start(self._record, self._workspace)
             self._run_segments()
             return self._pass_gate()
         except KeyboardInterrupt:
@@ -91,8 +101,9 @@ class _Loop:
         return ending.halted(self._record, self._workspace, halt)
 
     def _emit(self, event: events.Event) -> None:
-        if isinstance(event, events.Warned) and len(self._state.warnings) < MAX_WARNINGS:
-            self._state.warnings.append(event.text)
+        warnings = self._state.warnings
+        if isinstance(event, events.Warned) and len(warnings) < MAX_WARNINGS and event.text not in warnings:
+            warnings.append(event.text)
         self._show(event)
 
     def _progress(self, text: str) -> None:
@@ -115,7 +126,7 @@ class _Loop:
     def _prepare(self, prepared: Future[None]) -> None:
         try:
             if course.next_index(self._state) is not None:
-                self._stage.backend.prepare(self._progress)
+                self._stage.prepare_backend()
             prepared.set_result(None)
         except Exception as error:
             prepared.set_exception(UsageError(str(error)) if isinstance(error, SandboxError) else error)
@@ -126,7 +137,8 @@ class _Loop:
             seal_edits(self._record, self._workspace)
         if course.next_index(state) is None:
             if not state.merging:
-                self._pause(next((each for each in reversed(state.attempts) if each.status == "done"), None))
+                done = (each for each in reversed(course.finished(state)) if each.status == "done")
+                self._pause(next(done, None))
         elif self._next_needs_a_yes():
             self._pause(None)
         while (index := course.next_index(state)) is not None:
@@ -137,7 +149,8 @@ class _Loop:
         """Neither starting a run nor skipping a segment approves a command on the host, or a merge."""
         state = self._state
         if (index := course.next_index(state)) is None:
-            return would_merge(state, self._workspace)
+            on_host = state.backend == "worktree" and pending_rechecks(state, self._workspace)
+            return bool(on_host) or would_merge(state, self._workspace)
         return state.backend == "worktree" and state.chain.segments[index].run is not None
 
     def _pause(self, after: Attempt | None) -> None:
@@ -145,6 +158,7 @@ class _Loop:
             return
         index = course.next_index(self._state)
         upcoming = None if index is None else self._state.chain.segments[index]
+        shown = [] if upcoming else deleted_outside(self._state, self._workspace)
         try:
             with self._stage.stop.interruptible():
                 choice = self._approver.ask(Pause(self._record, self._workspace, after, upcoming))
@@ -152,8 +166,15 @@ class _Loop:
             seal_edits(self._record, self._workspace)
         self._follow(choice, after, index)
         self._record.save()
-        if choice.action == "skip" and self._next_needs_a_yes():
+        if (choice.action == "skip" and self._next_needs_a_yes()) or (
+            choice.action == "go" and not upcoming and self._deletes_more_than(shown)
+        ):
             self._pause(None)
+
+    def _deletes_more_than(self, shown: list[str]) -> bool:
+        """The user may have deleted files while the last question was on the screen."""
+        unseen = set(deleted_outside(self._state, self._workspace)).difference(shown)
+        return bool(unseen) and would_merge(self._state, self._workspace)
 
     def _follow(self, choice: Choice, after: Attempt | None, index: int | None) -> None:
         state = self._state
@@ -172,19 +193,40 @@ class _Loop:
     def _pass_gate(self) -> Outcome:
         state, workspace = self._state, self._workspace
         self._stage.stop.check()
-        if not state.merging:
-            if objection := review_objection(state):
-                raise Halt("review", objection)
-            if state.place.kind == "in-place":
-                return ending.done_in_place(self._record, workspace)
-            if not (changes := workspace.changes()):
-                return ending.unchanged(self._record, workspace)
-            if state.keep:
-                raise Halt("requested", "The run passed, and its work is kept, not merged.")
-            if self._approver is None and (files := sensitive_files(state, changes)):
-                raise Halt(
-                    "sensitive",
-                    f"The work changes files that your machine or CI would run unasked: {listed(files)}. "
-                    "Read them, or list them under `allow_sensitive`.",
-                )
-        return ending.merge(self._record, workspace)
+        if not state.override and (objection := review_objection(state, workspace.tree())):
+            state.withdraw_approval()
+            raise Halt("review", objection)
+        if state.merging:
+            return merge_when_checked(self._stage)
+        if state.place.kind == "in-place":
+            recheck(self._stage)
+            return ending.done_in_place(self._record, workspace)
+        if not (changes := workspace.changes()):
+            recheck(self._stage)
+            return ending.unchanged(self._record, workspace)
+        if reason_to_keep := self._reason_to_keep(changes):
+            recheck(self._stage)
+            raise reason_to_keep
+        return merge_when_checked(self._stage)
+
+    def _reason_to_keep(self, changes: list[Change]) -> Halt | None:
+        """Why work that passes is not to be merged now."""
+        state = self._state
+        if state.keep:
+            return Halt("requested", "The run passed, and its work is kept, not merged.")
+        if self._approver is not None:
+            return None
+        if files := sensitive_files(state, changes):
+            return Halt(
+                "sensitive",
+                f"The work changes files that your machine or CI would run unasked: {listed(files)}. "
+                "Read them, or list them under `allow_sensitive`.",
+            )
+        deletes = any(change.kind == "deleted" for change in changes)
+        if deletes and (files := deleted_outside(state, self._workspace)):
+            return Halt(
+                "sensitive",
+                f"Merging would delete files that were deleted from the workspace outside any segment: "
+                f"{listed(files)}. Put them back there, or confirm it in `ccr runs merge`.",
+            )
+        return None

@@ -9,6 +9,7 @@ from executor.backends.select import sweep
 from executor.errors import CcrError, UsageError
 from executor.run import course, ending
 from executor.run.attempt import seal
+from executor.run.deletions import was_emptied
 from executor.run.edits import finish_rolling_back, seal_edits
 from executor.run.record import Record, RunIsLive, run_ids
 from executor.run.state import Outcome, RunState
@@ -81,45 +82,79 @@ def recover_if_dead(record: Record) -> bool:
         return True
     try:
         with record.held():
-            return _recover(record)
+            if not (_is_settled(record) or sweep(record.state.backend, record.state.id, record.home)):
+                return False
+            _require_whole(record)
+            _seal_what_is_left(record)
+            return True
     except RunIsLive:
         return False
 
 
 @contextmanager
-def taken(record: Record) -> Iterator[Workspace]:
-    """Hold a run that is over, with all its work sealed and none of its processes left."""
+def taken(record: Record, *, to_discard: bool = False) -> Iterator[Workspace]:
+    """Hold a run that is over, with all its work sealed and none of its processes left.
+
+    Work that cannot be sealed, as on a full disk, does not stop a caller who is `to_discard` it.
+    """
     with record.held(LOCK_WAIT):
-        if not _recover(record):
+        _require_whole(record)
+        if not (_is_settled(record) or sweep(record.state.backend, record.state.id, record.home)):
             raise UsageError(
                 f"Run {record.state.id} may still have a process at work. "
                 "If it ran in a container, start the Docker engine; then try again."
             )
+        try:
+            _seal_what_is_left(record)
+        except (CcrError, OSError):
+            if not to_discard or record.state.place.kind == "in-place":  # There, the files are the user's.
+                raise
         if record.state.leftovers:
             ending.remove_workspace(record, workspace_at(record.state.place))
         yield workspace_at(record.state.place)
 
 
-def _recover(record: Record) -> bool:
+def _require_whole(record: Record) -> None:
+    """Without what ccr stored of it, a workspace would look empty, and be made anew or deleted."""
+    place = record.state.place
+    try:
+        if record.state.opened:
+            workspace_at(place).check_whole()
+    except CcrError as error:
+        branch = f", and its seals on the branch {place.branch}" if place.kind == "worktree" else ""
+        raise UsageError(
+            f"The record of run {record.state.id} is not whole, so ccr leaves its work alone. {error} "
+            f"The files are in {place.root}{branch}. Put back what is missing, or take what you need and "
+            f"then delete {record.folder} yourself."
+        ) from None
+
+
+def _seal_what_is_left(record: Record) -> None:
+    """Finish what a run that is dead, with all its processes, left half done."""
     state = record.state
     if _is_settled(record):
-        return True
-    if not sweep(state.backend, state.id, record.home):
-        return False
+        return
     workspace = workspace_at(state.place)
+    if state.opened:
+        workspace.end_trial()
     for attempt in state.attempts:
         if attempt.status == "running":
             attempt.status, attempt.message = "interrupted", "ccr ended before the segment did."
+        if attempt.kind == "recheck" and attempt.commit:  # What it wrote has just been undone.
+            attempt.sealed = True
         if state.opened and not attempt.sealed:
-            seal(record, workspace, attempt)
+            attempt.sealed_late = True
+            state.warnings += seal(record, workspace, attempt)
+            attempt.emptied = was_emptied(attempt, workspace)
     finish_rolling_back(record, workspace)
     if state.outcome is None:
         when = "while it merged the work" if state.merging else "before the run did"
         commit = workspace.head() if state.opened else None
         state.outcome = Outcome(status="kept", reason="signal", message=f"ccr ended {when}.", commit=commit)
+    if state.opened and state.place.kind == "in-place":
+        state.saved = workspace.save_unsealed(record.saved)
     record.save()
     remove_tree(record.temporary)
-    return True
 
 
 def final_outcome(record: Record) -> Outcome | None:
@@ -139,6 +174,7 @@ def patch_of(record: Record) -> Iterator[bytes]:
     state = record.state
     if state.place.kind == "in-place":
         raise UsageError(f"Run {state.id} worked in place, so ccr has no patch. Look in {state.place.root}.")
+    _require_whole(record)
     if state.opened and state.outcome:
         with suppress(RunIsLive), record.held():
             seal_edits(record, workspace_at(state.place))  # so that it shows what `merge` would take
@@ -168,22 +204,35 @@ def require_work(record: Record, workspace: Workspace) -> None:
 
 def has_unmerged_work(record: Record, workspace: Workspace) -> bool:
     state = record.state
-    if not state.opened or state.place.kind == "in-place":
+    if not state.opened:
+        return False
+    if state.place.kind == "in-place":
+        state.saved = workspace.save_unsealed(
+            record.saved
+        )  # Removing the run deletes the copies behind these.
         return False
     try:
         seal_edits(record, workspace)
         ending.save_unsealed(record, workspace)
-    except CcrError:  # as after its repository was moved: the files may be the only copy
+        record.save()
+        return bool(workspace.changes())
+    except (CcrError, OSError):  # as after its repository was moved: the files may be the only copy
         return True
-    record.save()
-    return bool(workspace.changes())
 
 
 def discard(record: Record, workspace: Workspace) -> None:
     """Drop the workspace and its branch. The record and the saved files stay."""
     state = record.state
     if not _is_merged(state):
-        state.discarded, state.merging = True, False
+        state.discarded = True
+        state.withdraw_approval()
+    try:
+        record.save()
+    except OSError:  # The disk is full, and only what is about to go can make room for the record.
+        for folder in (record.temporary, record.cache):
+            remove_tree(folder)
+        workspace.remove()
+    remove_tree(record.temporary)
     ending.remove_workspace(record, workspace)
 
 

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from executor.errors import CcrError
 from executor.workspace.base import NOTES, Place
@@ -11,7 +12,8 @@ from executor.workspace.files import is_folder, obstacle, read_start, remove_tre
 
 LIMIT = 1 << 20
 MAX_FILES = 50
-REVIEW_FILES = ("verdict", "findings.md")
+DIFF = "changes.diff"
+REVIEW_FILES = ("verdict", "findings.md", DIFF)
 
 
 def _folder(place: Place) -> Path | None:
@@ -35,14 +37,22 @@ def ready_for_review(place: Place) -> None:
         folder.mkdir(parents=True, exist_ok=True)
 
 
-def remove(place: Place) -> None:
-    if folder := _folder(place):
-        remove_tree(folder)
+def create(place: Place, name: str) -> BinaryIO:
+    """Open a new file in the folder that `ready_for_review` has just made."""
+    if not (folder := _folder(place)):
+        raise CcrError(f"{place.cwd} is needed as a folder, but is no longer one. Put it back.")
+    return open(folder / name, "xb")
+
+
+def remove(place: Place, name: str | None = None) -> None:
+    """Remove one file, or the whole folder."""
+    if (folder := _folder(place)) and (name is None or is_folder(folder)):
+        remove_tree(folder / name if name else folder)
 
 
 def texts(place: Place) -> Iterator[tuple[str, str]]:
     """The first few plain files, by name."""
     if (folder := _folder(place)) and is_folder(folder):
         for name, _ in islice(walk(folder), MAX_FILES):
-            if (text := read_start(folder, name, LIMIT)) is not None:
+            if name != DIFF and (text := read_start(folder, name, LIMIT)) is not None:
                 yield name, text

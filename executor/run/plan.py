@@ -13,8 +13,10 @@ from executor.chain.load import LoadedChain, check_input
 from executor.chain.schema import Segment
 from executor.errors import UsageError
 from executor.run import course
+from executor.run.gate import rechecked_reviews
 from executor.run.grants import Granted, check_command, grant_paths
 from executor.run.record import Record
+from executor.run.redaction import original_chain, original_input, redacted_edits
 from executor.run.state import RunState
 from executor.workspace.select import plan_place
 from profiles.catalog import Catalog, Profile, load_catalog
@@ -86,19 +88,47 @@ def plan_run(request: Request, choose: Callable[[Catalog, str], Profile] = Catal
     return _plan(Record(home, state), steps, request.input, request.auto, warnings)
 
 
-def plan_resume(record: Record, *, auto: bool, keep: bool) -> Plan:
+def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = None) -> Plan:
+    """`input` is needed only if the record does not hold it whole."""
     state, catalog = record.state, load_catalog()
     if keep and state.place.kind == "in-place":
         raise UsageError(_NOTHING_TO_KEEP)
+    state.chain, has_segments_left = original_chain(state), course.next_index(state) is not None
+    if has_segments_left:
+        input = original_input(record, input)
+        _require_answers(record)
     state.keep |= keep
-    if keep or course.next_index(state) is not None:
-        state.merging = False  # a `ccr runs merge` that broke off approved only the work as it was then
+    if keep or has_segments_left:
+        state.withdraw_approval()
     steps = _steps(
         state,
         lambda index: catalog.resolve(state.profiles[index]),
         lambda index, _: f"segment {state.chain.segments[index].name!r}",
     )
-    return _plan(record, steps, record.input, auto, [])
+    return _plan(record, steps, input, auto, redacted_edits(state))
+
+
+def _require_answers(record: Record) -> None:
+    """A later prompt would get an empty text where an answer was lost."""
+    for attempt in course.finished(record.state):
+        if attempt.status == "done" and not (path := record.folder_of(attempt) / "answer.md").exists():
+            raise UsageError(
+                f"The record of run {record.state.id} is not whole: {path} is missing. Put it back to resume "
+                f"the run, or take its work as it is with `ccr runs merge {record.state.id}`."
+            )
+
+
+def plan_merge(record: Record) -> Plan:
+    """A plan in which only the gate's rechecks can run, so that it needs no profile."""
+    state = record.state
+    rechecked = [] if state.override else rechecked_reviews(state)
+    if rechecked:
+        state.chain = original_chain(state)
+    steps = (
+        Step(segment, None, grant_paths(segment, state) if index in rechecked else ())
+        for index, segment in enumerate(state.chain.segments)
+    )
+    return Plan(record, tuple(steps), find_claude() if rechecked else "", None, auto=False, warnings=())
 
 
 def _plan(record: Record, steps: tuple[Step, ...], text: str | None, auto: bool, warnings: list[str]) -> Plan:
@@ -141,6 +171,7 @@ def _new_state(request: Request, home: Path) -> tuple[RunState, list[str]]:
         keep=request.keep or untrusted,
         untrusted=untrusted,
         place=place,
+        redacted=[],
     )
     return state, warnings
 

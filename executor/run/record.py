@@ -17,6 +17,7 @@ from executor.run.scrubber import Scrubber
 from executor.run.state import FORMAT, Attempt, RunState
 from executor.run.storage import CappedLog, private_folder
 from executor.workspace.files import write_atomically
+from executor.workspace.select import relocated
 
 Text = Literal["prompt", "answer", "findings"]
 _LOGGED = {kind.__name__: kind for kind in Logged.__subclasses__()}
@@ -34,6 +35,7 @@ class Record:
         self.state = state
         self.folder = home / "runs" / state.id
         self.saved = self.folder / "saved"
+        self.input_file = self.folder / "input.txt"
         self.cache = self.folder / "cache"
         self.temporary = home / "tmp" / state.id
 
@@ -44,7 +46,9 @@ class Record:
             content = json.loads(path.read_bytes())
             if content["format"] > FORMAT:
                 raise UsageError(f"Run {run_id} was recorded by a newer ccr. Upgrade ccr to open it.")
-            return cls(home, RunState.model_validate(content))
+            state = RunState.model_validate(content)
+            state.place = relocated(state.place, home, run_id)
+            return cls(home, state)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(
                 f"The record {path} cannot be read ({type(error).__name__}). "
@@ -71,17 +75,35 @@ class Record:
         return Scrubber()
 
     def save(self) -> None:
-        fields = self.state.model_dump(by_alias=True).items()
-        content = {name: value if name in _ADDRESSES else self.scrub.within(value) for name, value in fields}
+        fields = self.state.model_dump(by_alias=True)
+        content = {
+            name: value if name in _ADDRESSES else self.scrub.within(value) for name, value in fields.items()
+        }
+        for part in ("chain", "prompts", "note"):
+            self._note_redaction(part, json.dumps(fields[part]), json.dumps(content[part]))
+        content["redacted"] = self.state.redacted
         # pydantic's own JSON refuses the surrogates in a file name that is not UTF-8.
         write_atomically(self.folder / "run.json", json.dumps(content, indent=1, default=str))
 
+    def _note_redaction(self, part: str, original: str, recorded: str) -> None:
+        if original != recorded and self.state.redacted is not None and part not in self.state.redacted:
+            self.state.redacted.append(part)
+
     @property
     def input(self) -> str | None:
-        return _read(self.folder / "input.txt")
+        return _read(self.input_file)
 
     def keep_input(self, text: str) -> None:
-        write_atomically(self.folder / "input.txt", self.scrub(text))
+        write_atomically(self.input_file, recorded := self.scrub(text))
+        self._note_redaction("input", text, recorded)
+
+    @property
+    def instructions(self) -> str | None:
+        """The project's instructions as they were when the run began."""
+        return _read(self.folder / "instructions.md")
+
+    def keep_instructions(self, text: str) -> None:
+        write_atomically(self.folder / "instructions.md", self.scrub(text))
 
     def keep_notes(self, notes: Iterable[tuple[str, str]]) -> None:
         for name, text in notes:

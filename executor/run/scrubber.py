@@ -5,6 +5,8 @@ import os
 from profiles.catalog import load_catalog
 from profiles.secrets import Hider, secrets_in_variable, secrets_of
 
+MARK = "[secret]"
+
 
 class Scrubber:
     """Puts `[secret]` in place of every profile's secrets, and of the password of this machine's proxy."""
@@ -14,7 +16,7 @@ class Scrubber:
         for name, value in os.environ.items():
             if name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
                 secrets.update(secrets_in_variable(name, value))
-        self._hide = Hider(secrets, "[secret]")
+        self._hide = Hider(secrets, MARK)
 
     def __call__(self, text: str) -> str:
         return self._hide(text)

@@ -13,8 +13,11 @@ from containers.mounts import Share
 from executor.agent import command as claude
 from executor.agent.hooks import Hooks
 from executor.agent.stream import Reader, Result, Unguarded
+from executor.backends import checkout_paths
 from executor.backends.base import Backend, Exit, Launch, Site
-from executor.run import events
+from executor.backends.strict_shell import failed_command
+from executor.run import events, notes
+from executor.run.briefing import instructions_for
 from executor.run.budget import binding_cap, budget_for
 from executor.run.grants import allowed_tools, policy_for
 from executor.run.output import Tail, lines, texts
@@ -24,16 +27,15 @@ from executor.run.state import Attempt, Tokens
 from executor.run.stop import Halt, Stop
 from executor.run.storage import LOG_LIMIT, private_folder
 from executor.run.watchdog import Watchdog
-from executor.workspace.base import Workspace
+from executor.workspace.base import NOTES, Workspace
 from guard.policy import Decision
 from guard.tools import WEB_TOOLS
 
-MAX_INSTRUCTIONS = 200_000
 MAX_EVENT_TEXT = 10_000
 _LINE_WEIGHT = 80  # showing a short line takes as long as showing a full one
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stage:
     """What the attempts of one run share."""
 
@@ -42,6 +44,13 @@ class Stage:
     workspace: Workspace
     emit: events.Emit
     stop: Stop
+    _is_prepared: bool = False
+
+    def prepare_backend(self) -> None:
+        """Start the backend, unless that is done. A run that has only its merge left may never need it."""
+        if not self._is_prepared:
+            self.backend.prepare(lambda text: self.emit(events.Progress(text)))
+            self._is_prepared = True
 
 
 class SegmentRun:
@@ -59,7 +68,10 @@ class SegmentRun:
         self._segment, self._record = step.segment, stage.plan.record
         self._watchdog = Watchdog(stage.stop, step.segment.timeout)
         self._hooks = Hooks(self._judged)
-        self._tools = claude.offered_tools(allowed_tools(step.segment), review=step.segment.review)
+        if step.segment.review and notes.read(stage.workspace.place, notes.DIFF):
+            rules = (*allowed_tools(step.segment), f"Read(**/{NOTES}/{notes.DIFF})")
+            self._segment = step.segment.model_copy(update={"allow_tools": rules})
+        self._tools = claude.offered_tools(allowed_tools(self._segment), review=step.segment.review)
 
     def run(self, prompt: str) -> None:
         backend, workspace = self._stage.backend, self._stage.workspace
@@ -75,7 +87,7 @@ class SegmentRun:
                 command = claude.Command(self._tools, self._step.connection, self._segment.max_turns, budget)
                 self._run_agent(command, replace(launch, stdin=claude.message(prompt)), site, gateway)
             else:
-                self._run_command(replace(launch, argv=backend.shell(prompt)))
+                self._run_command(replace(launch, argv=backend.shell(prompt, strict=self._segment.review)))
 
     def _grant(self) -> Grant:
         segment, connection = self._segment, self._step.connection
@@ -93,8 +105,14 @@ class SegmentRun:
         git = {
             f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()
         }
-        ceiling = str(Path(self._stage.workspace.place.root).parent)
-        return {**site.env, **git, **self._segment.env, "GIT_CEILING_DIRECTORIES": ceiling}
+        place = self._stage.workspace.place
+        checkout, root = Path(place.source), Path(place.root)
+        env = {**site.env, **git, **self._segment.env, "GIT_CEILING_DIRECTORIES": str(root.parent)}
+        if self._stage.backend.name != "container" and root != checkout:
+            env |= checkout_paths.python_imports(env, checkout, root, private_folder(self._folder / "python"))
+            if self._segment.run:  # Claude Code itself must never start a program that the agent wrote.
+                env["PATH"] = checkout_paths.search_path(env["PATH"], checkout, root)
+        return env
 
     def _run_command(self, launch: Launch) -> None:
         tail, shown = Tail(), 0
@@ -116,7 +134,11 @@ class SegmentRun:
         self._check_end(ended, failed=ended.code != 0)
         if self._segment.review:
             self._attempt.verdict = "needs-work" if ended.code else "pass"
-            self._attempt.message = f"exit status {ended.code}" if ended.code else ""
+            if ended.code:
+                named = failed_command(tail.text)
+                self._attempt.message = f"exit status {ended.code}" + (
+                    f" from `{named[:200]}`" if named else ""
+                )
         elif ended.code:
             raise Halt("error", f"Its command ended with exit status {ended.code}.\n{tail.last_lines()}")
 
@@ -160,7 +182,8 @@ class SegmentRun:
     @contextmanager
     def _configured(self, hook_url: str) -> Iterator[Path]:
         folder = private_folder(self._folder / "guard")
-        files = claude.configuration(hook_url, "\n\n".join(self._instructions()))
+        instructions = instructions_for(self._record, self._stage.workspace, self._attempt.index)
+        files = claude.configuration(hook_url, instructions)
         for name, content in files.items():
             (folder / name).write_bytes(content)
             os.chmod(folder / name, stat.S_IREAD)
@@ -170,17 +193,6 @@ class SegmentRun:
             raise Halt(
                 "error", "The guard's settings were changed while it ran. Read the work before you use it."
             )
-
-    def _instructions(self) -> Iterator[str]:
-        """The repository's CLAUDE.md files. Claude Code's own loader would follow a link out of it."""
-        if self._record.state.untrusted:
-            return
-        workspace = self._stage.workspace
-        start = Path(workspace.place.subdir)
-        for folder in (*reversed(start.parents), start):
-            for path in ((folder / name).as_posix() for name in claude.INSTRUCTION_FILES):
-                if text := workspace.read(path, MAX_INSTRUCTIONS):
-                    yield f"The project's instructions, from {path}:\n\n{text}"
 
     def _check_end(self, ended: Exit, *, failed: bool) -> None:
         self._watchdog.check()

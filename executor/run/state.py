@@ -13,11 +13,11 @@ FORMAT = 1
 
 Status = Literal["merged", "done", "kept", "failed"]
 Reason = Literal[
-    "passed", "no-changes", "requested", "error", "limit", "invalid", "review",
+    "passed", "no-changes", "requested", "overridden", "error", "limit", "invalid", "review",
     "conflict", "dirty", "branch-moved", "sensitive", "stopped", "signal",
 ]  # fmt: skip
 EXIT_CODES: dict[Reason, int] = {
-    "passed": 0, "no-changes": 0, "requested": 0,
+    "passed": 0, "no-changes": 0, "requested": 0, "overridden": 0,
     "error": 1, "limit": 1,
     "invalid": 2,
     "review": 3,
@@ -61,6 +61,8 @@ class Attempt(Stored):
     name: str
     attempt: int
     """Its place among this segment's attempts, from 1."""
+    kind: Literal["segment", "recheck"] = "segment"
+    """A recheck runs a `run:` review again at the gate. It does not move the chain on."""
     status: Literal["running", "done", "failed", "interrupted", "skipped", "rolled-back"] = "running"
     message: str = ""
     """Why it failed, or why the review gave no `pass`."""
@@ -77,7 +79,13 @@ class Attempt(Stored):
     before: str | None = None
     commit: str | None = None
     """The workspace's newest seal after the attempt, which equals `before` if it changed nothing."""
+    tree: str | None = None
+    """For a review, the workspace's name for the files that it was given."""
     sealed: bool = False
+    sealed_late: bool = False
+    """It was sealed only after its run had ended, so the seal may hold what someone else did meanwhile."""
+    emptied: bool = False
+    """That late seal deleted more files than it left."""
     changes: list[Change] = Field(default_factory=list)
     """The first of the files that it changed, sensitive ones first."""
     changed: int = 0
@@ -127,6 +135,8 @@ class RunState(Stored):
     """The numbers of rolled-back attempts whose files may still be in the workspace."""
     merging: bool = False
     """The work was approved and its hand-back has begun."""
+    override: str | None = None
+    """What the gate held against the work, if a person has told ccr to merge it all the same."""
     outcome: Outcome | None = None
     """None while the run is live, or if ccr was killed."""
     discarded: bool = False
@@ -135,6 +145,12 @@ class RunState(Stored):
     """What could not be committed, and is in the record's `saved` folder."""
     leftovers: list[str] = Field(default_factory=list)
     """What could not be deleted yet."""
+    redacted: list[str] | None = None
+    """Which of `chain`, `input`, `prompts` and `note` lost a secret in the record. None if not known."""
+
+    def withdraw_approval(self) -> None:
+        """An approval holds only for the work as it was, and only until its merge is given up."""
+        self.merging, self.override = False, None
 
     @property
     def tokens(self) -> Tokens:

@@ -21,9 +21,18 @@ def summarize(record: Record) -> dict[str, Any]:
         "workspace": state.place.root if state.opened or state.place.kind == "in-place" else None,
         "branch": state.place.branch if state.opened else None,
         "commit": outcome and outcome.commit,
+        "answer": record.text(answered, "answer") if (answered := last_answer(record)) else None,
         "segments": [_attempt(attempt) for attempt in state.attempts],
         "saved": [str(record.saved / name) for name in state.saved],
     }
+
+
+def last_answer(record: Record) -> Attempt | None:
+    """The last attempt of a model that did the work or, if only reviews ran, of any model."""
+    state = record.state
+    by_model = [each for each in state.attempts if each.profile and each.status == "done"]
+    working = [each for each in by_model if not state.chain.segments[each.index].review]
+    return next(reversed(working or by_model), None)
 
 
 def refusal(message: str, exit_code: int) -> dict[str, Any]:
@@ -36,7 +45,7 @@ def refusal(message: str, exit_code: int) -> dict[str, Any]:
         "reason": reason,
         "message": message,
         "exit_code": exit_code,
-        **dict.fromkeys(("backend", "workspace", "branch", "commit")),
+        **dict.fromkeys(("backend", "workspace", "branch", "commit", "answer")),
         "segments": [],
         "saved": [],
     }
@@ -51,5 +60,5 @@ def dry_run(backend: str) -> dict[str, Any]:
 
 
 def _attempt(attempt: Attempt) -> dict[str, Any]:
-    fields = {"name", "attempt", "status", "verdict", "seconds", "tokens", "cost_usd", "blocked"}
+    fields = {"name", "attempt", "kind", "status", "verdict", "seconds", "tokens", "cost_usd", "blocked"}
     return attempt.model_dump(include=fields)

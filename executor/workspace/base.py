@@ -101,8 +101,11 @@ class Workspace(Protocol):
     def read_committed(self, path: str, limit: int) -> str | None:
         """The start of a file as the starting commit has it, if there is such a commit."""
 
-    def seal(self, segment: str) -> Seal:
-        """Commit whatever changed since the last seal."""
+    def keep_start(self) -> None:
+        """Keep what `diff` needs of the files as they are before the first segment."""
+
+    def seal(self, segment: str, *, by_user: bool = False) -> Seal:
+        """Commit whatever changed since the last seal. With `by_user`, no segment has run since then."""
 
     def head(self) -> str | None: ...
 
@@ -121,8 +124,8 @@ class Workspace(Protocol):
     def changes_between(self, old: str, new: str) -> list[Change]:
         """How two seals differ."""
 
-    def diff(self, since: str | None = None) -> Iterator[bytes]:
-        """The sealed work as a patch that `git apply` takes, binary files included."""
+    def diff(self, since: str | None = None, *, binary: bool = True) -> Iterator[bytes]:
+        """The sealed work as a patch that `git apply` takes. Without `binary`, it only names such files."""
 
     def save_unsealed(self, into: Path) -> list[str]:
         """Copy out what no seal can hold, such as ignored output and edits in a submodule, and name it."""
@@ -132,6 +135,9 @@ class Workspace(Protocol):
 
         Meanwhile `seal` commits nothing: it throws away what a check changed. In place nothing is undone.
         """
+
+    def end_trial(self) -> None:
+        """Undo a trial that a killed ccr left, if there is one."""
 
     def merge_turn(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
         """Keep other runs from merging into the same files. `waiting` is called while another does."""

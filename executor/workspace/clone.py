@@ -23,6 +23,8 @@ class Clone(OwnRepository):
         if not self._has_seals():
             progress(f"Cloning {self._place.source}")
             base = self._clone()
+            head = self.private.git.ask("symbolic-ref", "--quiet", "HEAD")
+            self.memory.start_branch = head and head.removeprefix("refs/heads/")
             self._adopt()
             self.history.move_branch(base)
             self.memory.base = self.memory.tip = base

@@ -138,6 +138,14 @@ def grant(path: Path | str, access: int) -> None:
             os.chmod(name, stat.S_IMODE(os.lstat(name).st_mode) | access << 6)
 
 
+def with_executable_bit(mode: int, executable: bool) -> int:
+    """The permissions in `mode`, changed as git would: whoever may read an executable file may run it."""
+    bits = mode & 0o777
+    if bool(bits & stat.S_IXUSR) == executable:
+        return bits
+    return bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
+
+
 def copy_entry(source: Path, target: Path) -> None:
     """Copy a file, or a link as a link, to a name that is free."""
     os.makedirs(native(target.parent), exist_ok=True)

@@ -8,16 +8,21 @@ import shlex
 import shutil
 import stat
 import sys
+import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from executor.errors import CcrError, UsageError
 from executor.programs import safe_path
 from executor.workspace.checkout import Checkout, Settings
-from executor.workspace.files import look, native, obstacle, open_regular
+from executor.workspace.files import grant, look, native, obstacle, open_regular
 from executor.workspace.git import Git, GitError, joined
 from executor.workspace.private import Private
+
+# How the files of git-crypt and of transcrypt begin.
+_ENCRYPTED = (b"\0GITCRYPT\0", b"U2FsdGVk")
 
 
 def commands(settings: Settings) -> Iterator[tuple[str, str]]:
@@ -103,14 +108,24 @@ class Filters:
             return {}
         return _assigned(self.private.git.using(GIT_INDEX_FILE=self.base_index), paths, self.names)
 
-    def clean(self, root: Path, path: str, name: str, stored: str | None) -> str:
+    def clean(self, root: Path, path: str, name: str, stored: str | None, tip: str | None) -> str:
         """Store the file as the user's git would, and return its blob."""
+        # With no filter in the scratch git directory, `git checkout` or `git revert` writes the stored form.
+        blob = tip and blob_name(root / path, like=tip)
+        if blob and tip and (blob == stored or self._was_stored(blob, name, tip)):
+            with suppress(GitError):  # LFS may not have an old version here. The blob is right without it.
+                self._smudge(root, path, name, blob)
+            return blob
         file = open_regular(root / path)
         assert file
         with file:
-            # With no filter in the scratch git directory, `git checkout` there writes the stored form.
-            if stored and blob_name(root / path, like=stored) == stored:
-                return stored
+            if self.names[name] and file.read(16).startswith(_ENCRYPTED):
+                raise CcrError(
+                    f"{root / path} holds encrypted text that is no earlier version of it, as after an edit "
+                    f"to a file that git had just restored. The filter {name!r} would encrypt it twice. Put "
+                    "the plain text there, or delete the file, and resume the run."
+                )
+            os.lseek(file.fileno(), 0, os.SEEK_SET)  # git reads the descriptor, not Python's buffer.
             # git-lfs cuts its input short if the checkout has a small file of that name.
             shown = f"{path}.{secrets.token_hex(4)}" if name == "lfs" else path
             # Unless a filter is required, git stores the plain text when it fails.
@@ -119,6 +134,36 @@ class Filters:
                 return git.line("hash-object", "-w", "--stdin", f"--path={shown}", feed=file)
             except GitError as error:
                 raise CcrError(f"The git filter {name!r} failed on {path}: {error.said}") from error
+
+    def _was_stored(self, blob: str, name: str, tip: str) -> bool:
+        """Whether a commit of the history has `blob` at a path that the filter `name` then applied to."""
+        git = self.private.git
+        if git.attempt("cat-file", "-e", blob).returncode:
+            return False
+        options = ("-z", "--raw", "--no-abbrev", "--no-renames", "--diff-merges=first-parent", "--format=%H")
+        # In a shallow clone this fails at the oldest commit, having listed all that there is.
+        found = git.attempt("log", *options, f"--find-object={blob}", tip, "--")
+        fields, commit = iter(os.fsdecode(found.stdout).split("\0")), tip
+        then = git.using(GIT_INDEX_FILE=self.private.path / "history-index")
+        for head in map(str.strip, fields):
+            if not head.startswith(":"):
+                commit = head
+                continue
+            path, holder = next(fields), commit if head.split()[3] == blob else f"{commit}^"
+            then.run("read-tree", holder)
+            if _assigned(then, [path], [name]):
+                return True
+        return False
+
+    def _smudge(self, root: Path, path: str, name: str, blob: str) -> None:
+        """Write the working form of `blob`. If the filter fails, the file stays as it is."""
+        git = self._git(name).using({f"filter.{name}.required": "true"} if self.names[name] else {})
+        with tempfile.TemporaryFile(dir=self.private.path) as draft:
+            draft.writelines(git.stream("cat-file", "--filters", f"--path={path}", blob))
+            draft.seek(0)
+            grant(root / path, os.W_OK)
+            with open(native(root / path), "wb") as file:
+                shutil.copyfileobj(draft, file)
 
     def smudge_all(self, root: Path, commit: str, written: Collection[str]) -> None:
         """Give their working form to the files of `commit` that git has just written in their stored one."""

@@ -69,6 +69,22 @@ class History:
             self.private.over(Path(self.place.root)).run("read-tree", "--reset", found[0])
         return found[0], found[1]
 
+    def is_whole(self, commit: str) -> bool:
+        """Whether git has all that the seals up to `commit` hold, which `git gc --prune=now` can spoil."""
+        options = ("--quiet", "--objects", "--missing=allow-promisor")
+        return not self.refs.attempt("rev-list", *options, commit, "--not", self.base, "--").returncode
+
+    def newest_whole(self) -> str:
+        """The newest commit of the branch that git has lost nothing of."""
+        branch = self.refs.attempt("rev-parse", "--quiet", "--verify", self.ref).stdout.decode().split()
+        earlier = self.refs.attempt("rev-list", "--first-parent", self.tip, "--not", self.base, "--")
+        for commit in (*branch, self.tip, *earlier.stdout.decode().split(), self.base):
+            if self.is_whole(commit):
+                return commit
+        raise CcrError(
+            f"git has lost the run's starting commit. The run's files are still in {self.place.root}."
+        )
+
     def rewound(self, commit: str, keep: Collection[str]) -> str:
         """`commit`, or a commit on top of it in which the paths in `keep` are as at the tip."""
         git, paths = self.private.git.using(GIT_INDEX_FILE=self.private.path / "rewind-index"), set(keep)
@@ -101,10 +117,9 @@ class History:
         """Takes the place of a repository of the run's own, once that is removed."""
         return Path(self.place.store, "work.patch")
 
-    def patch(self, since: str | None) -> Iterator[bytes]:
+    def patch(self, since: str | None, *, binary: bool = True) -> Iterator[bytes]:
         if not self.patch_file.exists():
-            options = ("-p", "--binary", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
-            yield from self.private.git.stream("diff-tree", *options, since or self.base, self.tip, "--")
+            yield from self.private.patch(since or self.base, self.tip, "--binary" if binary else "-M")
         elif since in (None, self.base):
             with self.patch_file.open("rb") as file:
                 while chunk := file.read(1 << 16):

@@ -9,18 +9,21 @@ from pathlib import Path
 
 from containers.mounts import Share
 from executor.errors import CcrError, UsageError
-from executor.workspace import scratch, sensitive
+from executor.workspace import scratch, sensitive, unsealed
 from executor.workspace.base import Candidate, Change, Place, Seal
 from executor.workspace.checkout import Checkout, enclosing_checkout, read_settings
-from executor.workspace.files import look, make_folder, read_inside
+from executor.workspace.files import look, make_folder, read_inside, remove_tree, walk
 from executor.workspace.filters import blob_name
 from executor.workspace.git import ABSENT, LINK, Delta
 from executor.workspace.locks import Waiting, folder_locked, turn_at
 from executor.workspace.memory import Memory
-from executor.workspace.private import Private, borrow_objects
+from executor.workspace.originals import Originals, not_committed
+from executor.workspace.plain_commit import commit_files
+from executor.workspace.private import Private, borrow_objects, lay_out
 from executor.workspace.survey import Stamps, differing, load_stamps, save_stamps, stamps
 
 _LARGEST_READ = 1 << 20
+_START, _NOW = "refs/heads/start", "refs/heads/now"
 
 
 class InPlace:
@@ -29,6 +32,7 @@ class InPlace:
         self._root, self._store = Path(place.root), Path(place.store)
         self._memory = Memory.load(self._store)
         self._private = Private(self._store / "git", self._store / "git/objects")
+        self._originals = Originals(self._root, self._store)
 
     @contextmanager
     def _working(self) -> Iterator[None]:
@@ -53,14 +57,17 @@ class InPlace:
             return []
         with self._working():
             self._store.mkdir(mode=0o700, parents=True, exist_ok=True)
+            found, warnings = self._survey({}), []
             if enclosing_checkout(self._root) == self._root:
-                self._learn(Checkout.at(self._root))
-            found = self._survey({})
+                self._learn(checkout := Checkout.at(self._root))
+                uncommitted = not_committed(checkout, self.place.base, found)
+                warnings = self._originals.keep(uncommitted, self._ignored(uncommitted))
+                save_stamps(self._store / "uncommitted.json", dict.fromkeys(uncommitted, ""))
             save_stamps(self._store / "first.json", found)
             save_stamps(self._store / "latest.json", found)
             self._memory.phase = "open"
             self._memory.save(self._store)
-        return []
+        return warnings
 
     def _learn(self, checkout: Checkout) -> None:
         """After this git never runs here with the user's configuration, which the agent could aim."""
@@ -87,15 +94,32 @@ class InPlace:
         has_commit = self._memory.git_dir and self.place.base
         return self._private.read(str(self.place.base), path, limit) if has_commit else None
 
-    def seal(self, segment: str) -> Seal:
+    def keep_start(self) -> None:
+        with self._working():
+            if self._memory.git_dir:
+                paths = set(load_stamps(self._store / "uncommitted.json"))
+                paths -= self._ignored(list(paths))
+            else:
+                lay_out(self._private.path, "main", {})
+                self._private.set_rules()
+                paths = set(load_stamps(self._store / "first.json"))
+            commit_files(self._private, self._root, _START, self.place.base, sorted(paths))
+
+    def seal(self, segment: str, *, by_user: bool = False) -> Seal:
         if self._memory.phase != "open":
             return Seal(None, ())
         with self._working():
             before = load_stamps(self._store / "latest.json")
             after = self._survey(before)
-            changes = self._between(before, after)
+            changes, warnings = self._between(before, after), []
+            if self._memory.git_dir:
+                touched = differing(_contents(before), _contents(after))
+                if by_user:
+                    warnings = self._originals.keep(touched, self._ignored(touched))
+                else:
+                    self._originals.note_lost(touched)
             save_stamps(self._store / "latest.json", after)
-        return Seal(None, tuple(changes))
+        return Seal(None, tuple(changes), tuple(warnings))
 
     def _survey(self, earlier: Stamps) -> Stamps:
         """Each file's stamp and then its content, which is read only where the stamp is new."""
@@ -115,7 +139,7 @@ class InPlace:
         return f"{mode} {stamp}"
 
     def _between(self, before: Stamps, after: Stamps) -> list[Change]:
-        old, new = ({path: value.partition("/")[2] for path, value in s.items()} for s in (before, after))
+        old, new = _contents(before), _contents(after)
         found = [
             Delta(path, old.get(path, ABSENT)[:6], new.get(path, ABSENT)[:6], "", "")
             for path in differing(old, new)
@@ -125,7 +149,7 @@ class InPlace:
         return [change for change in changes if change.sensitive or change.path not in ignored]
 
     def _ignored(self, paths: Sequence[str]) -> set[str]:
-        if not (paths and self._memory.git_dir):
+        if not (paths and self._memory.git_dir and self._private.path.exists()):
             return set()
         ignored = self._private.ignored(self._root, paths)
         if ignored and self.place.base:
@@ -137,8 +161,8 @@ class InPlace:
 
     def tree(self) -> str:
         with self._working():
-            latest = load_stamps(self._store / "latest.json")
-        changed = [(change.path, latest.get(change.path, "").partition("/")[2]) for change in self.changes()]
+            latest = _contents(load_stamps(self._store / "latest.json"))
+        changed = [(change.path, latest.get(change.path)) for change in self.changes()]
         return hashlib.sha256(json.dumps(changed).encode()).hexdigest()
 
     def roll_back(self, commit: str, *, keep: Collection[str] = ()) -> None:
@@ -151,15 +175,25 @@ class InPlace:
     def changes_between(self, old: str, new: str) -> list[Change]:
         return []
 
-    def diff(self, since: str | None = None) -> Iterator[bytes]:
-        return iter(())
+    def diff(self, since: str | None = None, *, binary: bool = True) -> Iterator[bytes]:
+        """This is for reading only: a large file is not in it, and it is empty without `keep_start`."""
+        if (self._private.path / _START).exists():
+            with self._working():
+                paths = [change.path for change in self.changes()]
+                commit_files(self._private, self._root, _NOW, f"{_START}^0", paths)
+            yield from self._private.patch(_START, _NOW, "-M", "--ignore-cr-at-eol")
 
     def save_unsealed(self, into: Path) -> list[str]:
-        return []
+        with self._working():
+            lost = self._originals.lost
+            return unsealed.save_files(lost, into, [path for path, _ in walk(lost)])
 
     def on_trial(self, commit: str | None) -> AbstractContextManager[None]:
         """What a check writes stays, since it cannot be told from what the user writes meanwhile."""
         return nullcontext()
+
+    def end_trial(self) -> None:
+        """There is nothing to undo."""
 
     def merge_turn(self, waiting: Waiting) -> AbstractContextManager[None]:
         return nullcontext()
@@ -171,4 +205,14 @@ class InPlace:
         return None
 
     def remove(self) -> list[Path]:
-        return []
+        """Delete ccr's copies. The user's files stay."""
+        self._memory.phase = "removed"
+        if self._store.is_dir():
+            with suppress(OSError):
+                self._memory.save(self._store)
+        return self._originals.remove() + remove_tree(self._private.path)
+
+
+def _contents(survey: Stamps) -> Stamps:
+    """A survey without the times, which can change while a file's content does not."""
+    return {path: value.partition("/")[2] for path, value in survey.items()}

@@ -10,11 +10,14 @@ from pathlib import Path
 
 from containers.mounts import Share
 from executor.errors import CcrError
+from executor.listing import listed
 from executor.workspace import copies, scratch, stranded, unsealed
 from executor.workspace.base import Candidate, Change, Place, Seal
 from executor.workspace.checkout import git_in, has_reftable, under_way
+from executor.workspace.dependencies import maybe_handwritten
+from executor.workspace.file_modes import modes_set_by_agent
 from executor.workspace.files import is_folder, make_folder, read_inside, read_start, remove_tree
-from executor.workspace.git import Delta, Git
+from executor.workspace.git import Delta, Git, GitError
 from executor.workspace.history import History
 from executor.workspace.locks import Waiting, locked, turn_at
 from executor.workspace.memory import Memory
@@ -24,6 +27,7 @@ from executor.workspace.stranded import LEFT_IN_GIT
 from executor.workspace.survey import load_stamps, save_stamps
 from executor.workspace.trial import Trial
 
+_RETRIES = 2
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
@@ -58,7 +62,8 @@ class Isolated(ABC):
 
     @property
     def stage(self) -> Stage:
-        return Stage(self.root, self.private, self.store / "set-aside", frozenset(self.memory.copies))
+        copied = frozenset(self.memory.copies)
+        return Stage(self.root, self.private, self.store / "set-aside", copied, base=self.memory.base)
 
     @property
     def history(self) -> History:
@@ -111,7 +116,11 @@ class Isolated(ABC):
         return turn_at(self._place, Path(self._place.source, "merge"), waiting)
 
     def check_whole(self) -> None:
-        needed = [self.store / "workspace.json", self.private.path / "HEAD", self.private.path / "config"]
+        needed = [self.store / "workspace.json"]
+        if self.memory.phase == "open":
+            needed += [
+                self.private.path / name for name in ("HEAD", "config", "objects", "refs", "scratch/HEAD")
+            ]
         if lost := [path for path in needed if not path.exists()]:
             raise CcrError(f"{lost[0]} is missing.")
 
@@ -151,7 +160,10 @@ class Isolated(ABC):
             self._take_back()
             make_folder(self.root, self._place.subdir)
             head = self.memory.on_trial or self.history.tip
-            scratch.make_scratch(git_dir, self.private, self.place, head, self.memory.copies)
+            place = replace(self.place, start_branch=self.memory.start_branch or self._place.start_branch)
+            scratch.make_scratch(
+                git_dir, self.private, place, head, [*self.memory.copies, *self.memory.left_out]
+            )
             pointer.write_bytes(scratch.pointer_to(git_dir))
             self.memory.lent = str(git_dir)
             self.memory.save(self.store)
@@ -185,6 +197,8 @@ class Isolated(ABC):
                 into = self.stage.aside / LEFT_IN_GIT
                 self.memory.objects_borrowed |= stranded.rescue(git_dir, self.private, into)
                 self.memory.subjects += scratch.commit_subjects(git_dir)
+                if self.memory.follows_agents_modes and is_folder(git_dir):
+                    self.memory.modes |= modes_set_by_agent(git_dir, self.private)
             self.memory.lent = None
             self.memory.save(self.store)
         remove_tree(returned)
@@ -218,14 +232,18 @@ class Isolated(ABC):
             yield
         finally:
             try:
-                with self._working("undo a check in"):
-                    self._take_back()
-                    self._end_trial()
+                self.end_trial()
             finally:
                 self._checking = False
 
     def _fill_submodules(self, commit: str, found: Sequence[Delta]) -> None:  # noqa: B027
         """Write the files of the submodules that `found` moves. Only a worktree has any."""
+
+    def end_trial(self) -> None:
+        with self._working("undo a check in"):
+            if self.memory.on_trial:
+                self._take_back()
+            self._end_trial()
 
     def _end_trial(self) -> None:
         if self.memory.on_trial and self._is_there:
@@ -235,7 +253,10 @@ class Isolated(ABC):
             self.memory.save(self.store)
         remove_tree(self._trial.folder)
 
-    def seal(self, segment: str) -> Seal:
+    def keep_start(self) -> None:  # noqa: B027
+        """The starting commit has all that is needed."""
+
+    def seal(self, segment: str, *, by_user: bool = False) -> Seal:
         with self._working("seal the work in"):
             if self._checking and self.memory.on_trial:
                 self._take_back()
@@ -272,17 +293,51 @@ class Isolated(ABC):
         if target := self.memory.rolling_back_to:
             self.stage.set_aside_edits(self.history.tip, target)
             self._restore(target)
-        history, earlier = self.history, self.history.tip
+        for _ in range(_RETRIES):
+            try:
+                return self._commit_files(segment)
+            except GitError:
+                self._go_back_to_whole_seal()
+        return self._commit_files(segment)
+
+    def _go_back_to_whole_seal(self) -> None:
+        """Forget what git has lost, so that the next seal stores it again from the files."""
+        commit = self.history.newest_whole()
+        self.history.move_branch(commit)
+        self.stage.git.run("read-tree", "--reset", commit)
+        if not self.history.is_whole(self.history.tip):
+            self.memory.tip = commit
+            self.memory.save(self.store)
+
+    def _repair(self) -> None:
+        """Before a merge, which would otherwise bring a broken commit into the user's branch."""
+        if not self.history.is_whole(self.history.tip):
+            self._require_files()
+            self._seal("work that git had lost")
+
+    def _commit_files(self, segment: str) -> Seal:
+        history, earlier, stage = self.history, self.history.tip, self.stage
         tip, old_tree = history.follow_branch()
-        tree = self.stage.write_tree(tip)
+        tree = stage.write_tree(tip)
+        if self.memory.modes:
+            tree = stage.set_modes(self.memory.modes)
         if tree != old_tree:
             body = "".join(f"- {_CONTROLS.sub(' ', subject)}\n" for subject in self.memory.subjects)
             title = f"[ccr chain] {_CONTROLS.sub(' ', segment)}\n"
             tip = history.commit(tree, [tip], f"{title}\n{body}" if body else title)
             history.move_branch(tip)
-        if tip != earlier or self.memory.subjects:
+        if tip != history.base and not history.is_whole(tip):
+            raise GitError("rev-list", b"The seal lacks some objects. Is `git gc` running in the repository?")
+        changes = tuple(history.changes(earlier, tip))
+        new = sorted(stage.left_out.difference(self.memory.left_out))
+        if tip != earlier or self.memory.subjects or self.memory.modes or new:
+            self.memory.left_out, self.memory.modes = sorted(stage.left_out), {}
             self._moved_to(tip)
-        return Seal(tip, tuple(history.changes(earlier, tip)))
+        warning = (
+            f"These are installed dependencies or caches, so they are left out of the work: {listed(new)}. "
+            "Add them to .gitignore."
+        )
+        return Seal(tip, changes, (warning,) if new else ())
 
     def _moved_to(self, tip: str) -> None:
         self.memory.tip, self.memory.subjects, self.memory.rolling_back_to = tip, [], None
@@ -314,16 +369,19 @@ class Isolated(ABC):
         old, new = (self.history.base if seal in self.memory.former_bases else seal for seal in (old, new))
         return self.history.changes(old, new)
 
-    def diff(self, since: str | None = None) -> Iterator[bytes]:
+    def diff(self, since: str | None = None, *, binary: bool = True) -> Iterator[bytes]:
         if self.memory.tip:
-            yield from self.history.patch(since)
+            yield from self.history.patch(since, binary=binary)
 
     def save_unsealed(self, into: Path) -> list[str]:
         with self._working("save the unsealed files of"):
             saved = []
             if self._is_there:
                 sealed = set(self.private.git.fields("ls-files", "-z"))
-                saved = unsealed.save(self.root, into, sealed, load_stamps(self.store / "provided.json"))
+                provided, left_out = load_stamps(self.store / "provided.json"), set(self.memory.left_out)
+                saved = unsealed.save(self.root, into, sealed, provided, left_out)
+                doubtful = [path for folder in left_out for path in maybe_handwritten(self.root, folder)]
+                saved += unsealed.save_files(self.root, into, doubtful)
             displaced, in_git = (
                 unsealed.save(self.stage.aside / kind, into / kind, (), {})
                 for kind in (ROLLED_BACK, LEFT_IN_GIT)
@@ -337,9 +395,15 @@ class Isolated(ABC):
             with suppress(CcrError, OSError):
                 self.memory.final_changes = [(c.path, c.kind, c.sensitive) for c in self.changes()]
             self.memory.phase = "removed"
-            with suppress(OSError):
+            doomed = self.root.with_name(f"{self.root.name}-removed")
+            try:
                 self.memory.save(self.store)
-            left = remove_tree(self.root) + remove_tree(self.store / "provided.json")
+            except (
+                OSError
+            ):  # A half-deleted workspace must never be taken for work, and a rename needs no room.
+                with suppress(OSError):
+                    os.rename(self.root, doomed)
+            left = remove_tree(self.root) + remove_tree(doomed) + remove_tree(self.store / "provided.json")
             left += remove_tree(self.stage.aside) + remove_tree(self._returned)
             left += remove_tree(self._trial.folder)
             self.memory.save(self.store)

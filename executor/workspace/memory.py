@@ -30,6 +30,14 @@ class Memory:
     lent: str | None = None
     """The scratch git directory, while a segment has it."""
     subjects: list[str] = field(default_factory=list)
+    start_branch: str | None = None
+    """The branch that was cloned."""
+    left_out: list[str] = field(default_factory=list)
+    """The new dependency folders that the last seal left out."""
+    follows_agents_modes: bool = False
+    """The user's git ignores the executable bit, so the agent may set it in git's index alone."""
+    modes: dict[str, bool] = field(default_factory=dict)
+    """Whether each file is executable, where the agent has said so and no seal holds that yet."""
     objects_borrowed: bool = False
     """A saved git directory needs the objects of the seals."""
     rolling_back_to: str | None = None

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,6 +76,10 @@ class Private:
         asked = os.fsencode(f"{commit}:{path}\n")
         head, _, rest = self.git.run("cat-file", "--batch", "--follow-symlinks", feed=asked).partition(b"\n")
         return rest[:-1][:limit].decode("utf-8-sig", errors="replace") if b" blob " in head else None
+
+    def patch(self, old: str, new: str, *options: str) -> Iterator[bytes]:
+        always = ("-p", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
+        return self.git.stream("diff-tree", *always, *options, old, new, "--")
 
     def ignored(self, root: Path, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that an ignore rule matches, tracked or not."""

@@ -37,14 +37,37 @@ def make_scratch(git_dir: Path, private: Private, place: Place, tip: str, hidden
     shutil.copytree(template_of(private), git_dir)
     borrow_objects(git_dir, private.objects)
     copy_index(private.index, git_dir / "index")
-    # The user's branches are left out: a `git switch main` would take the earlier segments' work away.
-    ref = git_dir / f"refs/heads/{place.branch}"
-    ref.parent.mkdir(exist_ok=True)
-    ref.write_bytes(f"{tip}\n".encode())
+    _write_branch(git_dir, str(place.branch), tip)
+    if place.start_branch and place.base:
+        _write_branch(git_dir, place.start_branch, place.base)
+        _mark_checked_out(git_dir, place.start_branch)
     patterns = [NOTES, *("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in hidden)]
     exclude = (private.path / "info/exclude").read_bytes() + os.fsencode("\n".join(patterns) + "\n")
     (git_dir / "info/exclude").write_bytes(exclude)
     shutil.copyfile(private.path / "info/attributes", git_dir / "info/attributes")
+
+
+def _write_branch(git_dir: Path, name: str, commit: str) -> None:
+    ref = git_dir / "refs/heads" / name
+    ref.parent.mkdir(parents=True, exist_ok=True)
+    ref.write_bytes(f"{commit}\n".encode())
+
+
+def _mark_checked_out(git_dir: Path, branch: str) -> None:
+    """Have git refuse to switch to the branch, which would take the earlier segments' work away.
+
+    git refuses for a branch that another worktree has checked out, so this lays out one that is not there.
+    """
+    entry = git_dir / "worktrees/start"
+    entry.mkdir(parents=True)
+    files = {
+        "HEAD": f"ref: refs/heads/{branch}",
+        "commondir": "../..",
+        "gitdir": f"{(git_dir / 'starting-commit').as_posix()}/.git",
+        "locked": "The commit that the run started from.",
+    }
+    for name, line in files.items():
+        (entry / name).write_bytes(os.fsencode(f"{line}\n"))
 
 
 def pointer_to(git_dir: Path) -> bytes:

@@ -110,6 +110,17 @@ def _ref_name(chain_name: str) -> str:
     return re.sub(r"[^\w-]+", "-", chain_name)[:40].strip("-") or "chain"
 
 
+def relocated(place: Place, home: Path, run_id: str) -> Place:
+    """`place` as it is under `home`, to which the user may have moved CCR_HOME since it was recorded."""
+    store, root = home.resolve() / "runs" / run_id / "store", home.resolve() / "work" / run_id
+    if str(store) == place.store:
+        return place
+    left_behind = os.path.isdir(place.root) and not os.path.isdir(root)
+    return replace(
+        place, store=str(store), root=place.root if place.kind == "in-place" or left_behind else str(root)
+    )
+
+
 def workspace_at(place: Place) -> Workspace:
     if place.kind == "in-place":
         return InPlace(place)

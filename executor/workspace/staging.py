@@ -3,24 +3,28 @@
 import os
 import secrets
 import stat
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from executor.workspace.base import NOTES
 from executor.workspace.collisions import in_the_way
+from executor.workspace.dependencies import new_dependencies
 from executor.workspace.files import (
     grant,
     is_hollow,
     is_junction,
     look,
     native,
+    obstacle,
     open_regular,
     parents_of,
     walk,
+    with_executable_bit,
 )
 from executor.workspace.filters import Filters
-from executor.workspace.git import ABSENT, Delta, Git, GitError, deltas, joined
+from executor.workspace.git import ABSENT, EXECUTABLE, Delta, Git, GitError, deltas, joined
 from executor.workspace.private import Private
 from executor.workspace.survey import DEPENDENCY_FOLDERS
 
@@ -39,6 +43,10 @@ class Stage:
     copies: frozenset[str]
     filters: Filters | None = None
     obeys_gitignore: bool = True
+    base: str | None = None
+    """The starting commit. While it is being made there is none, and no dependency folder counts as new."""
+    left_out: set[str] = field(default_factory=set)
+    """The new dependency folders that `untracked` has found so far."""
 
     @property
     def git(self) -> Git:
@@ -62,7 +70,7 @@ class Stage:
             elif path in known:
                 unfit.append(path)
         self._remove(unfit)
-        self._add(links + self._add_filtered(files, known))
+        self._add(links + self._add_filtered(files, known, tip))
         return self.git.line("write-tree")
 
     def restore(self, tip: str, commit: str) -> None:
@@ -90,7 +98,32 @@ class Stage:
     def untracked(self) -> list[str]:
         own_rules = f"--exclude-from={self.private.path / 'info/exclude'}"
         rules = "--exclude-standard" if self.obeys_gitignore else own_rules
-        return [path for path in self.git.fields("ls-files", "-z", "--others", rules) if self._is_work(path)]
+        found = [path for path in self.git.fields("ls-files", "-z", "--others", rules) if self._is_work(path)]
+        if self.base and (new := new_dependencies(self.root, found, self._tracked_folders)):
+            self.left_out.update(new)
+            return [path for path in found if new.isdisjoint([path, *parents_of(path)])]
+        return found
+
+    def _tracked_folders(self) -> set[str]:
+        """The starting commit's count too, since one segment may delete a folder and the next make it."""
+        at_start = self.git.fields("ls-tree", "-r", "-d", "-z", "--name-only", str(self.base))
+        return {
+            *at_start,
+            *(folder for path in self.git.fields("ls-files", "-z") for folder in parents_of(path)),
+        }
+
+    def set_modes(self, modes: Mapping[str, bool]) -> str:
+        """Make sealed files executable or not, in the index and where possible on disk. Returns the tree."""
+        entries = []
+        for entry in self.git.fields("ls-files", "-z", "--stage"):
+            head, _, path = entry.partition("\t")
+            if path in modes and head.startswith("100") and (info := look(self.root / path)):
+                entries.append(f"{EXECUTABLE if modes[path] else '100644'} {head.split()[1]}\t{path}")
+                if stat.S_ISREG(info.st_mode) and not obstacle(self.root, path):
+                    with suppress(OSError):
+                        os.chmod(native(self.root / path), with_executable_bit(info.st_mode, modes[path]))
+        self._add_blobs(entries)
+        return self.git.line("write-tree")
 
     def set_aside(self, paths: Iterable[str], kind: str) -> None:
         folder = self.aside / kind / secrets.token_hex(4)
@@ -139,14 +172,14 @@ class Stage:
         if paths:
             self.git.run("update-index", "--force-remove", "-z", "--stdin", feed=joined(paths))
 
-    def _add_filtered(self, files: list[str], known: dict[str, Delta]) -> list[str]:
+    def _add_filtered(self, files: list[str], known: dict[str, Delta], tip: str | None) -> list[str]:
         """Add the files that one of the user's filters must see, and return the others."""
         if not self.filters or not (assigned := self.filters.assigned(files)):
             return files
         entries = []
         for path, name in assigned.items():
             delta = known.get(path)
-            blob = self.filters.clean(self.root, path, name, delta.old if delta else None)
+            blob = self.filters.clean(self.root, path, name, delta.old if delta else None, tip)
             entries.append(f"{delta.new_mode if delta else self._mode(path)} {blob}\t{path}")
         self._add_blobs(entries)
         return [path for path in files if path not in assigned]

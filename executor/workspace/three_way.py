@@ -10,7 +10,16 @@ from pathlib import Path
 from executor.listing import listed
 from executor.workspace.base import Candidate, Place, UnsafeMerge
 from executor.workspace.collisions import in_the_way
-from executor.workspace.files import grant, is_folder, look, native, obstacle, parents_of, remove_tree
+from executor.workspace.files import (
+    grant,
+    is_folder,
+    look,
+    native,
+    obstacle,
+    parents_of,
+    remove_tree,
+    with_executable_bit,
+)
 from executor.workspace.filters import blob_name
 from executor.workspace.folder_edits import users_edits
 from executor.workspace.git import ABSENT, EXECUTABLE, LINK, Delta, deltas, joined
@@ -98,15 +107,10 @@ def _write_drafts(history: History, due: Sequence[Delta], folder: Path, drafts: 
         models = (look(root / delta.path) for root in (folder, Path(history.place.root)))
         model = next((info for info in models if info and stat.S_ISREG(info.st_mode)), None)
         if model and delta.new_mode != LINK:
-            os.chmod(native(drafts / delta.path), _permissions(model.st_mode, delta.new_mode == EXECUTABLE))
+            os.chmod(
+                native(drafts / delta.path), with_executable_bit(model.st_mode, delta.new_mode == EXECUTABLE)
+            )
     return {delta.path: drafts / delta.path for delta in due}
-
-
-def _permissions(model: int, executable: bool) -> int:
-    bits = model & 0o777
-    if bool(bits & stat.S_IXUSR) == executable:
-        return bits
-    return bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
 
 
 def _make_replaceable(path: Path) -> None:

@@ -11,10 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from executor.workspace.files import (
-    copy_entry,
-    grant,
     is_folder,
-    is_hollow,
     look,
     native,
     obstacle,
@@ -26,6 +23,7 @@ from executor.workspace.files import (
 from executor.workspace.git import Delta, deltas
 from executor.workspace.staging import ROLLED_BACK, Stage
 from executor.workspace.survey import Stamps, holds_dependencies, own_files, stamp, stamp_of
+from executor.workspace.unsealed import keep_copy
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Trial:
         self.folder.mkdir()
         folders, unsealed = self._folders_without_bytecode(), self._unsealed()
         for path in unsealed:
-            self._back_up(path)
+            keep_copy(self._root / path, self.folder / "files" / path)
         self._note(_Before(folders, unsealed, self.stage.untracked()))
 
     def begin(self, tip: str, commit: str) -> list[Delta]:
@@ -106,16 +104,6 @@ class Trial:
     def _unsealed(self) -> Stamps:
         sealed = set(self.stage.git.fields("ls-files", "-z"))
         return {path: stamp_of(entry) for path, entry in own_files(self._root) if path not in sealed}
-
-    def _back_up(self, path: str) -> None:
-        source, target = self._root / path, self.folder / "files" / path
-        if (info := look(source)) and is_hollow(source, info):  # A copy would fill its holes, and the disk.
-            target.parent.mkdir(parents=True, exist_ok=True)
-            os.link(source, target)
-            return
-        if not os.path.islink(native(source)):
-            grant(source, os.R_OK)
-        copy_entry(source, target)
 
     def _folders_without_bytecode(self) -> list[str]:
         """List the project's own folders, and delete Python's caches among them.

@@ -13,7 +13,9 @@ from executor.workspace.files import (
     is_hollow,
     leaves,
     look,
+    native,
     obstacle,
+    parents_of,
     remove_tree,
 )
 from executor.workspace.survey import Stamps, own_files, stamp, stamp_of, stamps
@@ -34,17 +36,24 @@ def stamp_provided(root: Path, paths: Iterable[str]) -> Stamps:
     return found
 
 
-def save(root: Path, into: Path, sealed: Collection[str], provided: Mapping[str, str]) -> list[str]:
+def save(
+    root: Path,
+    into: Path,
+    sealed: Collection[str],
+    provided: Mapping[str, str],
+    left_out: Collection[str] = (),
+) -> list[str]:
+    """Copy the files that are neither `sealed` nor still as `provided`, and name them."""
     saved = []
     for path, entry in own_files(root):
+        if left_out and any(part in left_out for part in (*parents_of(path), path)):
+            continue
         if path in sealed or path.endswith(_NOISE) or provided.get(path) == stamp_of(entry):
             continue
-        if not entry.is_symlink():
-            grant(entry.path, os.R_OK)
-        elif leaves(root, path) or os.path.isabs(os.readlink(entry.path)):
+        if entry.is_symlink() and (leaves(root, path) or os.path.isabs(os.readlink(entry.path))):
             continue
         remove_tree(into / (obstacle(into, path) or path))
-        _keep(root / path, into / path)
+        keep_copy(root / path, into / path)
         saved.append(path)
     if deleted := sorted(path for path in provided if not look(root / path)):
         into.mkdir(parents=True, exist_ok=True)
@@ -55,12 +64,22 @@ def save(root: Path, into: Path, sealed: Collection[str], provided: Mapping[str,
     return _summarised(saved)
 
 
-def _keep(source: Path, target: Path) -> None:
+def save_files(root: Path, into: Path, paths: Collection[str]) -> list[str]:
+    """Copy exactly these files and links."""
+    for path in paths:
+        remove_tree(into / (obstacle(into, path) or path))
+        keep_copy(root / path, into / path)
+    return _summarised(paths)
+
+
+def keep_copy(source: Path, target: Path) -> None:
     if (info := look(source)) and is_hollow(source, info):  # a copy would fill its holes, and the disk
         target.parent.mkdir(parents=True, exist_ok=True)
         os.link(source, target)
-    else:
-        copy_entry(source, target)
+        return
+    if not os.path.islink(native(source)):
+        grant(source, os.R_OK)
+    copy_entry(source, target)
 
 
 def _summarised(paths: Iterable[str]) -> list[str]:

@@ -11,7 +11,8 @@ from executor.errors import CcrError
 from executor.workspace import filters, scratch, sensitive, submodules
 from executor.workspace.base import Candidate
 from executor.workspace.checkout import Checkout, git_in, identity, read_settings
-from executor.workspace.files import obstacle, remove_tree
+from executor.workspace.file_modes import ignores_modes, keeps_modes
+from executor.workspace.files import is_folder, obstacle, read_start, remove_tree
 from executor.workspace.git import SUBMODULE, Delta, Git, GitError
 from executor.workspace.isolated import Isolated
 from executor.workspace.locks import turn_at
@@ -75,7 +76,10 @@ class Worktree(Isolated):
         memory.identity, memory.filters = identity(settings), filters.configured(settings)
         memory.run_unasked = sensitive.run_unasked(checkout, settings)
         remove_tree(self.private.path)
-        self.private.mirror(checkout, settings)
+        memory.follows_agents_modes = ignores_modes(settings)
+        # The user's setting speaks of their checkout's disk. A check passes or fails by the bits on this one.
+        trusts_disk = memory.follows_agents_modes and keeps_modes(self.store)
+        self.private.mirror(checkout, {**settings, "core.filemode": "true"} if trusts_disk else settings)
         scratch.make_template(
             self.private, self._place, settings, self._refs, checkout.common_dir / "shallow"
         )
@@ -124,6 +128,14 @@ class Worktree(Isolated):
             )
         super()._check_not_in_use()
 
+    def _take_back(self) -> None:
+        super()._take_back()
+        # After CCR_HOME was moved, git would take the worktree for lost, and prune it.
+        line = f"{(self.root / '.git').as_posix()}\n"
+        noted = read_start(self._git_dir, "gitdir", 4096)
+        if noted and noted != line and is_folder(self.root) and not (self._git_dir / noted.strip()).exists():
+            (self._git_dir / "gitdir").write_bytes(os.fsencode(line))
+
     def _moved_to(self, tip: str) -> None:
         self._show_index()
         super()._moved_to(tip)
@@ -132,6 +144,10 @@ class Worktree(Isolated):
         """Keep `git status` true for a user who looks into the worktree."""
         with suppress(OSError):
             copy_index(self.private.index, self._git_dir / "index")
+
+    def _repair(self) -> None:
+        if self.checkout.common_dir.is_dir():
+            super()._repair()
 
     def _fill_submodules(self, commit: str, found: Sequence[Delta]) -> None:
         moved = [d.path for d in found if d.new_mode == SUBMODULE and not obstacle(self.root, d.path)]
@@ -143,10 +159,12 @@ class Worktree(Isolated):
 
     def merge_candidate(self) -> Candidate | None:
         with self._working("merge the work in"), turn_at(self._place, self.checkout.common_dir):
+            self._repair()
             return Merge(self.checkout, self.history).candidate()
 
     def hand_back(self, checked: Candidate | None = None) -> str | None:
         with self._working("merge the work in"), turn_at(self._place, self.checkout.common_dir):
+            self._repair()
             return Merge(self.checkout, self.history).run(checked)
 
     def _remove_branch(self) -> list[Path]:

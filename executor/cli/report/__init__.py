@@ -70,6 +70,8 @@ def _headline(state: RunState) -> str:
 def _outcome_tone(state: RunState) -> str:
     if state.discarded or state.outcome is None:
         return ""
+    if state.outcome.reason == "overridden":
+        return "warn"
     return "good" if state.outcome.exit_code == 0 else _TONES.get(state.outcome.status, "warn")
 
 

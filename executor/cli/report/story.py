@@ -65,6 +65,7 @@ class Story:
         if self.chapters:
             last = self.chapters[-1]
             went_back = last.attempt.verdict == "needs-work" and attempt.index < last.attempt.index
+            went_back = went_back and attempt.kind == "segment"
             round, offset = last.round + went_back, last.offset + last.attempt.seconds
         return Chapter(
             attempt,

@@ -103,7 +103,10 @@ def _go_on(job: Job, report: Report, stop: Stop) -> Record | None:
     with manage.taken(record):
         if is_due(_standing(job, record), job.retry_failed) and not manage.final_outcome(record):
             record.state.chain = _within_share(job, spent=record.state.cost_usd or 0)
-            loop.carry_on(plan_resume(record, auto=True, keep=True), _reporting(record, report), None, stop)
+            # The job has brought the chain as it was given.
+            record.state.redacted = [part for part in record.state.redacted or ["input"] if part != "chain"]
+            plan = plan_resume(record, auto=True, keep=True, input=job.request.input)
+            loop.carry_on(plan, _reporting(record, report), None, stop)
     return record
 
 

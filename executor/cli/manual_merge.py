@@ -1,0 +1,83 @@
+"""`ccr runs merge`: asks what a person must confirm, and merges, with or without the gate's pass."""
+
+from containers.errors import SandboxError
+from executor.cli import driving
+from executor.cli.answers import confirm
+from executor.cli.approval import deletion_lines
+from executor.cli.summary import outcome_lines
+from executor.cli.text import one_line, plain
+from executor.cli.view import LineView, say
+from executor.errors import UsageError
+from executor.run import course, ending, manage
+from executor.run.deletions import deleted_outside
+from executor.run.gate import review_objection, sensitive_files
+from executor.run.loop import backend_for
+from executor.run.merge_queue import merge_when_checked
+from executor.run.plan import plan_merge
+from executor.run.record import Record
+from executor.run.segment import Stage
+from executor.run.state import Outcome
+from executor.run.stop import Halt, Stop
+from executor.workspace.base import Workspace
+
+
+def merge_run(record: Record, *, yes: bool) -> int:
+    """Returns the exit status."""
+    with manage.taken(record) as workspace:
+        if not _confirm_changes(record, workspace, yes):
+            say(f"Nothing was merged. Read `ccr runs diff {record.state.id}`; --yes skips this.")
+            return 4
+        outcome = _merge_or_override(record, workspace, yes)
+    say("\n".join(outcome_lines(record)), err=bool(outcome.exit_code))
+    return outcome.exit_code
+
+
+def _confirm_changes(record: Record, workspace: Workspace, yes: bool) -> bool:
+    """Ask until nothing new turns up, since the user may edit the workspace while a question waits."""
+    state, seen = record.state, set[str]()
+    while True:
+        manage.require_work(record, workspace)
+        sensitive = [] if yes else sensitive_files(state, workspace.changes())
+        deleted = deleted_outside(state, workspace, if_in_doubt=True)
+        if seen.issuperset(asked := {*(f"sensitive {path}" for path in sensitive), *deleted}):
+            return True
+        seen |= asked
+        if sensitive:
+            say("The work changes sensitive files, which your machine or CI would run unasked:")
+            say("\n".join(f"  {one_line(name)}" for name in sensitive))
+        for line in deletion_lines(deleted):
+            say(line)
+        if not (yes or confirm("Merge, and delete them?" if deleted else "Merge them?")):
+            return False
+
+
+def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outcome:
+    """What the user knew to be refused is merged on their word. A new failure is put to them first."""
+    state = record.state
+    was_refused = state.outcome is not None and state.outcome.reason == "review"
+    if (left := course.next_index(state)) is None:
+        state.override = review_objection(state, workspace.tree())
+    else:
+        state.override = f"The segment {state.chain.segments[left].name!r} had not finished."
+    try:
+        return _merge(record, workspace)
+    except KeyboardInterrupt:
+        halt = Halt("signal", "The merge was interrupted.")
+    except (UsageError, SandboxError) as error:
+        halt = Halt("review", f"The reviews cannot be run on the merge. {error}")
+    except Halt as error:
+        halt = error
+    if halt.reason != "signal":
+        say(plain(str(halt)))
+        if yes or was_refused or confirm("Merge it all the same?"):
+            state.override = str(halt)
+            return _merge(record, workspace)
+    state.withdraw_approval()
+    return ending.halted(record, workspace, halt)
+
+
+def _merge(record: Record, workspace: Workspace) -> Outcome:
+    plan, stop = plan_merge(record), Stop()
+    with driving.on_signals(stop.request), backend_for(plan, record.cache) as backend:
+        view = LineView(record.state, "normal")
+        return merge_when_checked(Stage(plan, backend, workspace, view.show, stop))

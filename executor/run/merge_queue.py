@@ -1,0 +1,92 @@
+"""Runs the `run:` reviews again on the tree that the user will get, and only then moves their branch."""
+
+from collections.abc import Callable
+
+from executor.run import ending, events, notes
+from executor.run.attempt import run_recheck
+from executor.run.gate import rechecked_reviews, rechecks_due
+from executor.run.segment import Stage
+from executor.run.state import Attempt, Outcome
+from executor.run.stop import Halt
+from executor.workspace.base import Candidate, MovedAgain, UnsafeMerge
+
+MAX_MOVES = 3
+
+
+def merge_when_checked(stage: Stage) -> Outcome:
+    """Merge approved work. Raises Halt, with the user's files untouched, if a check does not pass."""
+    record, workspace, state = stage.plan.record, stage.workspace, stage.plan.record.state
+    ending.save_unsealed(record, workspace)
+    state.merging = True
+    record.save()
+    try:
+        with workspace.merge_turn(waiting_for(stage, "Waiting for another run to finish its merge")):
+            commit = workspace.hand_back() if state.override else _check_and_merge(stage)
+    except UnsafeMerge as error:
+        return ending.not_merged(record, workspace, error)
+    except (Halt, KeyboardInterrupt):
+        state.withdraw_approval()
+        raise
+    return ending.merged(record, workspace, commit)
+
+
+def _check_and_merge(stage: Stage) -> str | None:
+    workspace = stage.workspace
+    if not rechecked_reviews(stage.plan.record.state):
+        return workspace.hand_back()
+    for _ in range(MAX_MOVES):
+        try:
+            candidate = workspace.merge_candidate()
+        except UnsafeMerge:
+            recheck(stage)  # A refusal to merge tells the user that the work passed, so it must have.
+            raise
+        if candidate:
+            recheck(stage, candidate)
+            stage.stop.check()
+        try:
+            # With no candidate the user has the work already. If that has changed, nothing matches "".
+            return workspace.hand_back(candidate or Candidate("", ""))
+        except MovedAgain:
+            stage.emit(events.Progress("Your files changed meanwhile, so the merge is built again"))
+    raise UnsafeMerge(
+        "branch-moved",
+        f"{workspace.place.start_branch or 'Your folder'} changed {MAX_MOVES} times while the merge was "
+        "being checked. Merge the run once it is quiet.",
+    )
+
+
+def recheck(stage: Stage, candidate: Candidate | None = None) -> None:
+    """Run the reviews that have not passed on `candidate`, or on the last seal. Raises Halt if one fails."""
+    record, workspace = stage.plan.record, stage.workspace
+    if not rechecked_reviews(record.state):
+        return
+    own_tree = workspace.tree()
+    if not (due := rechecks_due(record.state, candidate.tree if candidate else own_tree)):
+        return
+    stage.prepare_backend()
+    record.keep_notes(notes.texts(workspace.place))  # Each review starts by clearing the last one's.
+    with workspace.on_trial(candidate.commit if candidate else None):
+        for index in due:
+            stage.stop.check()
+            if (attempt := run_recheck(stage, index)).verdict != "pass":
+                raise Halt("review", _failure(attempt, is_merge=attempt.tree != own_tree and bool(candidate)))
+
+
+def _failure(attempt: Attempt, *, is_merge: bool) -> str:
+    tree = "the work merged with your own changes" if is_merge else "the work as it is now"
+    return (
+        f"The review {attempt.name!r} fails on {tree}: {attempt.message}. "
+        "If it is meant to check only its own stage of the chain, give it `recheck: false`."
+    )
+
+
+def waiting_for(stage: Stage, what: str) -> Callable[[], None]:
+    """What a lock calls while it waits: this says `what` once, and lets a signal end the wait."""
+    unsaid = [what]
+
+    def waiting() -> None:
+        stage.stop.check()
+        if unsaid:
+            stage.emit(events.Progress(unsaid.pop()))
+
+    return waiting
