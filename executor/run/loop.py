@@ -166,9 +166,11 @@ class _Loop:
             seal_edits(self._record, self._workspace)
         self._follow(choice, after, index)
         self._record.save()
-        if (choice.action == "skip" and self._next_needs_a_yes()) or (
-            choice.action == "go" and not upcoming and self._deletes_more_than(shown)
-        ):
+        if choice.action == "skip":
+            ask_again = self._next_needs_a_yes()
+        else:
+            ask_again = choice.action == "go" and not upcoming and self._deletes_more_than(shown)
+        if ask_again:
             self._pause(None)
 
     def _deletes_more_than(self, shown: list[str]) -> bool:

@@ -207,9 +207,8 @@ def has_unmerged_work(record: Record, workspace: Workspace) -> bool:
     if not state.opened:
         return False
     if state.place.kind == "in-place":
-        state.saved = workspace.save_unsealed(
-            record.saved
-        )  # Removing the run deletes the copies behind these.
+        # Removing the run deletes the copies behind these.
+        state.saved = workspace.save_unsealed(record.saved)
         return False
     try:
         seal_edits(record, workspace)

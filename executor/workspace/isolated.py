@@ -398,9 +398,8 @@ class Isolated(ABC):
             doomed = self.root.with_name(f"{self.root.name}-removed")
             try:
                 self.memory.save(self.store)
-            except (
-                OSError
-            ):  # A half-deleted workspace must never be taken for work, and a rename needs no room.
+            except OSError:
+                # A half-deleted workspace must never be taken for work, and a rename needs no room.
                 with suppress(OSError):
                     os.rename(self.root, doomed)
             left = remove_tree(self.root) + remove_tree(doomed) + remove_tree(self.store / "provided.json")

@@ -26,7 +26,7 @@ def test_other_braces_are_left_alone_and_a_placeholder_can_be_escaped():
 
 
 def test_the_segments_own_prompt_comes_first_and_the_review_instructions_last():
-    prompt = compose(review=True, changed=["a.py"], feedback="2 failed", note="Use a set.", resumed=True)
+    prompt = compose(review=True, changed=["a.py"], feedback=["2 failed"], note="Use a set.", resumed=True)
     parts = [
         "Task",
         "- a.py",
@@ -42,7 +42,7 @@ def test_the_segments_own_prompt_comes_first_and_the_review_instructions_last():
 
 
 def test_a_review_that_gave_no_details_is_still_reported():
-    assert "did not pass review" in compose(feedback="")
+    assert "did not pass review" in compose(feedback=[""])
 
 
 def test_changed_files_are_capped_and_a_name_cannot_forge_a_line():
@@ -53,7 +53,7 @@ def test_changed_files_are_capped_and_a_name_cannot_forge_a_line():
 
 
 def test_long_feedback_keeps_both_its_ends():
-    prompt = compose(feedback="FIRST" + "." * 10 * MAX_FEEDBACK + "LAST")
+    prompt = compose(feedback=["FIRST" + "." * 10 * MAX_FEEDBACK + "LAST"])
     assert "FIRST" in prompt and "LAST" in prompt and "characters left out" in prompt
     assert len(prompt) < MAX_FEEDBACK + 500
 

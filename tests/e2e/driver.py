@@ -36,6 +36,10 @@ class Run:
     def attempts(self):
         return [(each["name"], each["status"]) for each in self.segments]
 
+    @property
+    def rechecks(self):
+        return [(each["name"], each["verdict"]) for each in self.segments if each["kind"] == "recheck"]
+
 
 class Driver:
     def __init__(self, user, repo, backend):
@@ -76,9 +80,18 @@ class Driver:
         auto = ["--auto"] if answers is None else []
         return Run(self.ccr("runs", "resume", run, "--json", *auto, *args, input=answers or ""))
 
+    def merge(self, run, *args, answers=""):
+        """Runs `ccr runs merge`, and returns the run as it stands afterwards."""
+        done = self.ccr("runs", "merge", run.id, *args, input=answers)
+        shown = self.ccr("runs", "show", run.id, "--json", check=True).stdout
+        return Run(subprocess.CompletedProcess(done.args, done.returncode, shown, done.stdout + done.stderr))
+
     def start(self, *segments, args=(), interactive=False, env=None, **top):
         """Like `run`, but returns the process. Give it to `finish`."""
         arguments = self.arguments(segments, args, "" if interactive else None, top)
+        return self.start_command(*arguments, env=env)
+
+    def start_command(self, *arguments, env=None):
         with open(self.user.root / f"stderr-{len(self._started)}", "wb") as log:
             process = subprocess.Popen(
                 [CCR, *map(str, arguments)],

@@ -3,12 +3,28 @@
 import os
 from pathlib import Path
 
+from executor.agent.scripted import Say
 from tests.support import wait_until
 
 
 def sh(command, name="work"):
     """A segment that stands in for an agent."""
     return {"name": name, "run": command}
+
+
+def check(command, name="tests", **keys):
+    """A `run:` review."""
+    return {"name": name, "run": command, "review": True, **keys}
+
+
+def meanwhile(action, then="Done."):
+    """A model's step during which the user does something."""
+
+    def step(_):
+        action()
+        return Say(then)
+
+    return step
 
 
 def unguarded(driver, commands, name="work"):

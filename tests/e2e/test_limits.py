@@ -35,11 +35,11 @@ def test_a_review_sends_its_findings_back_until_it_passes(host, model):
     assert (host.repo / "second.txt").exists()
 
 
-def test_findings_go_only_to_the_segment_that_is_to_fix_them(host, model):
+def test_a_review_that_runs_again_gets_its_earlier_findings(host, model):
     model.scripts = {"<review>": [write(".ccr-chain/findings.md", "Off by one."), verdict("needs-work")]}
     review = {"name": "review", "review": True, "retry": {"from": "fix", "max": 1}}
     host.run({"name": "fix", "run": "exit 0"}, review, answers="y\ny\ns\ny\n").ended(3, "review")
-    assert ["Off by one" in prompt for prompt in prompts(model, "<review>")] == [False, False]
+    assert ["Off by one" in prompt for prompt in prompts(model, "<review>")] == [False, True]
 
 
 def test_resume_inside_a_loop_keeps_the_feedback_and_the_count(host, model):

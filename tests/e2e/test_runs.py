@@ -55,7 +55,7 @@ def test_diff_is_a_patch_that_applies_and_merge_overrides_the_review(host):
     assert not host.workspaces()
     assert subprocess.check_output([CCR, "runs", "diff", run.id], **here) == patch
     assert host.ccr("runs", "merge", run.id).returncode == 2
-    assert host.resume().ended(0, "passed").commit == host.git("rev-parse", "HEAD")
+    assert host.resume().ended(0, "overridden").commit == host.git("rev-parse", "HEAD")
 
 
 def test_discard_asks_before_it_drops_work(host):

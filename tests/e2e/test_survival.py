@@ -145,3 +145,15 @@ def test_work_survives_a_full_disk(small_disk, both, model, user):
     model.scripts["<two>"] = []
     both.resume().ended(0, "passed")
     assert (both.repo / "partial.txt").read_bytes() == work and (both.repo / "one.txt").exists()
+
+
+@pytest.mark.posix
+def test_discard_makes_room_on_a_full_disk(small_disk, both, user):
+    run = both.run({"name": "work", "run": "touch new.txt"}, args=["--keep"])
+    with pytest.raises(OSError, match="No space"), (run.work / "large").open("wb", buffering=0) as file:
+        while True:
+            file.write(os.urandom(4096))
+    assert both.ccr("runs", "discard", run.id).returncode == 5 and (run.work / "large").exists()
+    both.ccr("runs", "discard", run.id, "--yes", check=True)
+    assert not both.workspaces() and both.git("branch", "--format=%(refname:short)") == "main"
+    assert "discarded" in both.ccr("runs", check=True).stdout
