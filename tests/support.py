@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -42,6 +43,11 @@ def read(path):
 
 def verdict(text):
     return write(".ccr-chain/verdict", text)
+
+
+def crashed(done):
+    """Whether ccr printed a traceback of its own. One from a segment stands behind a margin."""
+    return bool(re.search(r"(?<!\| )Traceback \(most recent call last\)", done.stderr))
 
 
 def write_files(folder, files):
@@ -87,7 +93,7 @@ class User:
 
     def ccr(self, *args, **options):
         done = self.run(CCR, *args, **options)
-        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        assert not crashed(done), done.stderr
         return done
 
     def git(self, repo, *args):

@@ -35,7 +35,10 @@ _PRELUDE = " ".join(
         done;
     }};
     __ccr_report() {{
-        case $1 in *__ccr_*) set -- "${{__ccr_checked-}}";; esac;
+        case $1 in
+            *"__ccr_check '"*) set -- "${{1##*__ccr_check \'}}"; set -- "${{1%\' [0-9]*}}";;
+            *__ccr_*) set -- "${{__ccr_checked-}}";;
+        esac;
         __ccr_reported=1; printf '\n%s%s\n' '{_NAMED}' "${{1%%$'\n'*}}" >&2 || :;
     }};
     trap 'case $- in *e*) __ccr_report "$BASH_COMMAND";; esac' ERR;

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import psutil
 
-from tests.support import CCR
+from tests.support import CCR, crashed
 
 
 class Run:
     """A finished `ccr … --json`. The summary's fields are its attributes."""
 
     def __init__(self, done):
-        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        assert not crashed(done), done.stderr
         self.stderr = done.stderr
         self.summary = json.loads(done.stdout)
         assert self.summary["exit_code"] == done.returncode, done.stderr

@@ -18,8 +18,8 @@ from tests.support import bash, verdict, wait_until
 pytestmark = pytest.mark.posix
 
 CHAINS = int(os.environ.get("CCR_TEST_CHAINS", 16))
-FLAGS = "abc"
-FORMS = ("{}", "{}\necho ok", "{} | tail -5", "cd . && {} && true\necho ok")
+FLAGS = "abcd"
+FORMS = ("{}", "{}\necho ok", "{} | tail -5", "cd . && sh -c '{}' && true\necho ok")
 QUESTION = re.compile(r"^\[y\] .*\[q\] stop$", re.MULTILINE)
 
 

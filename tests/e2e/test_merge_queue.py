@@ -98,10 +98,8 @@ def test_a_check_of_the_merge_that_is_cut_short_leaves_the_work_as_it_was(both, 
 
 
 @pytest.mark.docker
-def test_of_two_runs_on_a_real_project_that_pass_alone_and_fail_together_one_is_merged(
-    boxed, model, real_repo
-):
-    """One renames a function, and the other adds a test that uses its old name. git sees no conflict."""
+def test_of_two_runs_that_pass_alone_and_fail_together_one_is_merged(boxed, model, real_repo):
+    """In idna, one renames a function, and the other adds a test that uses its old name."""
     boxed.repo, waiting = real_repo, []
 
     def wait_for_the_other():

@@ -12,6 +12,7 @@ import shutil
 import signal
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ pytestmark = [pytest.mark.posix, pytest.mark.filterwarnings("ignore:.*fork:Depre
 STRIDE = 1 if os.environ.get("CCR_TEST_EVERY_STEP") else 19
 STEPS = ("open", "os.rename", "os.remove", "os.rmdir", "subprocess.Popen")
 BEFORE = {"edited": b"old\n", "gone/gone": b"gone\n", "swapped": b"file\n"}
-AFTER = {"edited": b"new\n", "swapped/inside": b"inside\n", "mine": b"mine\n"}
+AFTER = {"edited": b"new\n", "swapped/inside": b"inside\n", "mine": b"mine\n", "theirs": b"theirs\n"}
 
 
 def edit(workspace):
@@ -43,7 +44,24 @@ def lend(workspace, folder):
         pass
 
 
-def life(user):
+def move_on(user, source):
+    write_files(source, {"theirs": "theirs\n"})
+    if (source / ".git").exists():
+        user.commit(source, {})
+
+
+def check_the_merge(workspace):
+    """The check litters, as tests do."""
+    root = Path(workspace.place.root)
+    workspace.end_trial()
+    with workspace.on_trial(workspace.merge_candidate().commit):
+        assert (root / "theirs").exists() and (root / "edited").read_text() == "new\n"
+        with suppress(OSError):
+            write_files(root, {"edited": "litter\n", "litter/new": "litter\n"})
+        workspace.seal("check")
+
+
+def life(user, source):
     """What ccr does, and between that, marked False, what others do. Each is given the workspace."""
     first = user.tmp / "first-seal"
     return [
@@ -55,7 +73,10 @@ def life(user):
         (False, lambda workspace: write_files(workspace.place.root, {"edited": "bad", "mine": "mine\n"})),
         (True, lambda workspace: workspace.seal("two")),
         (True, lambda workspace: workspace.roll_back(first.read_text(), keep=["mine"])),
-        (True, lambda workspace: workspace.hand_back()),
+        (False, lambda workspace: move_on(user, source)),
+        (True, check_the_merge),
+        (True, lambda workspace: workspace.seal("edits", by_user=True)),
+        (True, lambda workspace: workspace.hand_back(workspace.merge_candidate())),
         (True, lambda workspace: workspace.remove()),
     ]
 
@@ -107,7 +128,7 @@ def test_every_step_can_be_cut_short_and_repeated(user, plan, kind, fault):
         if kind == "snapshot":
             shutil.rmtree(source / ".git")
         place, met = plan(source)[0], False
-        for is_ccrs, action in life(user):
+        for is_ccrs, action in life(user, source):
             if is_ccrs:
                 met |= cut_short(functools.partial(action, workspace_at(place)), step, fault)
             action(workspace_at(place))
@@ -116,7 +137,7 @@ def test_every_step_can_be_cut_short_and_repeated(user, plan, kind, fault):
         if kind == "worktree":
             assert user.git(source, "status", "--porcelain") == ""
             assert user.git(source, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
-            assert len(user.git(source, "log", "--oneline").splitlines()) == 3
+            assert len(user.git(source, "log", "--oneline").splitlines()) == 5
             assert not [*source.glob(".git/**/*.lock"), *source.glob(".git/worktrees")]
         if not met:
             break
