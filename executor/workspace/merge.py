@@ -222,7 +222,7 @@ def _git_is_running_in(root: Path) -> bool:
     import psutil
 
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):  # Windows raises OSError for a process that has just ended.
             if process.name() in ("git", "git.exe") and Path(process.cwd()).is_relative_to(root):
                 return True
     return False
