@@ -96,11 +96,11 @@ def _recheck_lines(pause: Pause) -> Iterator[str]:
         yield from wording.quoted(review.run or "")
 
 
-def deletion_lines(paths: Sequence[str], most: int = 30) -> Iterator[str]:
+def deletion_lines(paths: Sequence[str]) -> Iterator[str]:
     if paths:
         files = wording.counted(len(paths), "file")
         yield heading(f"Merging deletes {files} of yours that went from the workspace outside any segment")
-        yield from wording.change_lines((Change(path, "deleted") for path in paths), len(paths), most)
+        yield from wording.change_lines((Change(path, "deleted") for path in paths), len(paths))
 
 
 def _keys(pause: Pause) -> dict[str, str]:

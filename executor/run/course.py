@@ -3,14 +3,14 @@
 from executor.run.state import Attempt, RunState
 
 
-def segment_attempts(state: RunState) -> list[Attempt]:
-    """The attempts without the gate's rechecks."""
-    return [attempt for attempt in state.attempts if attempt.kind == "segment"]
-
-
 def finished(state: RunState) -> list[Attempt]:
-    """The attempts that moved the chain on."""
-    return [attempt for attempt in segment_attempts(state) if attempt.status in ("done", "skipped")]
+    """The attempts that moved the chain on, which the gate's rechecks do not."""
+    return [each for each in state.attempts if each.kind == "segment" and each.status in ("done", "skipped")]
+
+
+def last_finished(state: RunState) -> dict[int, Attempt]:
+    """Each segment's latest finished attempt, by the segment's index and in the chain's order."""
+    return dict(sorted({attempt.index: attempt for attempt in finished(state)}.items()))
 
 
 def unfinished(state: RunState, before: Attempt | None = None) -> list[Attempt]:
@@ -47,11 +47,11 @@ def next_index(state: RunState) -> int | None:
 
 def sent_back_by(state: RunState, index: int) -> list[Attempt]:
     """The reviews whose `retry` has the segment at `index` run again, in the chain's order."""
-    segments, latest = state.chain.segments, {attempt.index: attempt for attempt in finished(state)}
+    segments = state.chain.segments
     names = [segment.name for segment in segments]
     return [
         review
-        for at, review in sorted(latest.items())
+        for at, review in last_finished(state).items()
         if review.verdict == "needs-work" and (retry := segments[at].retry)
         if names.index(retry.start) <= index <= at
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from executor.run.course import finished, rounds_used_up
+from executor.run.course import finished, last_finished, rounds_used_up
 from executor.run.state import Attempt, RunState
 from executor.workspace.base import Change, Workspace
 from executor.workspace.sensitive import is_allowed
@@ -20,9 +20,9 @@ def review_objection(state: RunState, tree: str) -> str | None:
         done[-1].index == len(segments) - 1 and _gets_a_recheck(state, done[-1])
     ):
         return f"The review {done[-1].name!r} still says needs-work, and its retries are used up."
-    latest = {attempt.index: attempt for attempt in done if segments[attempt.index].review}
+    latest = {index: attempt for index, attempt in last_finished(state).items() if segments[index].review}
     last_by_model = max((index for index in latest if segments[index].run is None), default=None)
-    for index, review in sorted(latest.items()):
+    for index, review in latest.items():
         decides = index == last_by_model or (segments[index].run and not _gets_a_recheck(state, review))
         if decides and review.verdict != "pass":
             return f"{_refusal(review)}."
@@ -72,10 +72,10 @@ def _work_after(state: RunState, review: Attempt) -> Attempt | None:
 
 def rechecked_reviews(state: RunState) -> list[int]:
     """The indexes of the `run:` reviews that must pass on the very tree that is merged."""
-    segments, latest = state.chain.segments, {attempt.index: attempt for attempt in finished(state)}
+    segments = state.chain.segments
     return [
         index
-        for index, review in sorted(latest.items())
+        for index, review in last_finished(state).items()
         if segments[index].review and segments[index].run and segments[index].recheck
         if not _is_precondition(state, review)
     ]
@@ -97,7 +97,7 @@ def pending_rechecks(state: RunState, workspace: Workspace) -> list[int]:
 
 def ran_before_any_model(state: RunState, index: int) -> bool:
     """If so, the chain granted the review's hosts and paths to the user's code, and not to a model's."""
-    review = next(attempt for attempt in reversed(finished(state)) if attempt.index == index)
+    review = last_finished(state)[index]
     return not any(attempt.profile for attempt in state.attempts[: review.number])
 
 

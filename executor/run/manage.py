@@ -76,13 +76,18 @@ def _is_settled(record: Record) -> bool:
     return state.outcome is not None and not half_done and not record.temporary.exists()
 
 
+def _end_processes(record: Record) -> bool:
+    """End whatever is left of a run that is held. True if its processes are now known to be gone."""
+    return _is_settled(record) or sweep(record.state.backend, record.state.id, record.home)
+
+
 def recover_if_dead(record: Record) -> bool:
     """Seal what a killed run left. False if the run is live, or its processes may be."""
     if _is_settled(record):
         return True
     try:
         with record.held():
-            if not (_is_settled(record) or sweep(record.state.backend, record.state.id, record.home)):
+            if not _end_processes(record):
                 return False
             _require_whole(record)
             _seal_what_is_left(record)
@@ -99,7 +104,7 @@ def taken(record: Record, *, to_discard: bool = False) -> Iterator[Workspace]:
     """
     with record.held(LOCK_WAIT):
         _require_whole(record)
-        if not (_is_settled(record) or sweep(record.state.backend, record.state.id, record.home)):
+        if not _end_processes(record):
             raise UsageError(
                 f"Run {record.state.id} may still have a process at work. "
                 "If it ran in a container, start the Docker engine; then try again."

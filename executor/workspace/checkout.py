@@ -45,8 +45,12 @@ class Checkout:
         return Git(self.root).using(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
 
     def branch(self) -> str | None:
-        ref = self.git.ask("symbolic-ref", "--quiet", "HEAD")
-        return ref and ref.removeprefix("refs/heads/")
+        return current_branch(self.git)
+
+
+def current_branch(git: Git) -> str | None:
+    ref = git.ask("symbolic-ref", "--quiet", "HEAD")
+    return ref and ref.removeprefix("refs/heads/")
 
 
 def enclosing_checkout(folder: Path) -> Path | None:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from executor.errors import UsageError
 from executor.workspace.base import Candidate
+from executor.workspace.checkout import current_branch
 from executor.workspace.files import is_folder, look, obstacle, read_start, remove_tree
 from executor.workspace.git import Git, GitError
 from executor.workspace.snapshot import OwnRepository
@@ -23,8 +24,7 @@ class Clone(OwnRepository):
         if not self._has_seals():
             progress(f"Cloning {self._place.source}")
             base = self._clone()
-            head = self.private.git.ask("symbolic-ref", "--quiet", "HEAD")
-            self.memory.start_branch = head and head.removeprefix("refs/heads/")
+            self.memory.start_branch = current_branch(self.private.git)
             self._adopt()
             self.history.move_branch(base)
             self.memory.base = self.memory.tip = base

@@ -128,8 +128,7 @@ class Filters:
             os.lseek(file.fileno(), 0, os.SEEK_SET)  # git reads the descriptor, not Python's buffer.
             # git-lfs cuts its input short if the checkout has a small file of that name.
             shown = f"{path}.{secrets.token_hex(4)}" if name == "lfs" else path
-            # Unless a filter is required, git stores the plain text when it fails.
-            git = self._git(name).using({f"filter.{name}.required": "true"} if self.names[name] else {})
+            git = self._strict_git(name)
             try:
                 return git.line("hash-object", "-w", "--stdin", f"--path={shown}", feed=file)
             except GitError as error:
@@ -157,7 +156,7 @@ class Filters:
 
     def _smudge(self, root: Path, path: str, name: str, blob: str) -> None:
         """Write the working form of `blob`. If the filter fails, the file stays as it is."""
-        git = self._git(name).using({f"filter.{name}.required": "true"} if self.names[name] else {})
+        git = self._strict_git(name)
         with tempfile.TemporaryFile(dir=self.private.path) as draft:
             draft.writelines(git.stream("cat-file", "--filters", f"--path={path}", blob))
             draft.seek(0)
@@ -183,6 +182,10 @@ class Filters:
                 file.writelines(
                     self._git(name).stream("cat-file", "--filters", f"--path={path}", blobs[path])
                 )
+
+    def _strict_git(self, name: str) -> Git:
+        """Unless a filter is required, git passes the text on unconverted when the filter fails."""
+        return self._git(name).using({f"filter.{name}.required": "true"} if self.names[name] else {})
 
     def _git(self, name: str) -> Git:
         # The user may be on a branch without the attribute by now.

@@ -52,8 +52,7 @@ def save(
             continue
         if entry.is_symlink() and (leaves(root, path) or os.path.isabs(os.readlink(entry.path))):
             continue
-        remove_tree(into / (obstacle(into, path) or path))
-        keep_copy(root / path, into / path)
+        _save_file(root, into, path)
         saved.append(path)
     if deleted := sorted(path for path in provided if not look(root / path)):
         into.mkdir(parents=True, exist_ok=True)
@@ -67,9 +66,13 @@ def save(
 def save_files(root: Path, into: Path, paths: Collection[str]) -> list[str]:
     """Copy exactly these files and links."""
     for path in paths:
-        remove_tree(into / (obstacle(into, path) or path))
-        keep_copy(root / path, into / path)
+        _save_file(root, into, path)
     return _summarised(paths)
+
+
+def _save_file(root: Path, into: Path, path: str) -> None:
+    remove_tree(into / (obstacle(into, path) or path))
+    keep_copy(root / path, into / path)
 
 
 def keep_copy(source: Path, target: Path) -> None:
