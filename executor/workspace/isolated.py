@@ -1,7 +1,6 @@
-"""What a worktree, a snapshot and a clone share: a folder of the run's own, and a branch of seals."""
+"""The life of a worktree, a snapshot or a clone: which steps are taken, in what order, under one lock."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -10,25 +9,21 @@ from pathlib import Path
 
 from containers.mounts import Share
 from executor.errors import CcrError
-from executor.listing import listed
-from executor.workspace import copies, scratch, stranded, unsealed
+from executor.workspace import copies, lending, unsealed
 from executor.workspace.base import Candidate, Change, Place, Seal
 from executor.workspace.checkout import git_in, has_reftable, under_way
 from executor.workspace.dependencies import maybe_handwritten
-from executor.workspace.file_modes import modes_set_by_agent
 from executor.workspace.files import is_folder, make_folder, read_inside, read_start, remove_tree
-from executor.workspace.git import Delta, Git, GitError
+from executor.workspace.git import Delta, Git
 from executor.workspace.history import History
 from executor.workspace.locks import Waiting, locked, turn_at
 from executor.workspace.memory import Memory
 from executor.workspace.private import Private
+from executor.workspace.sealing import seal_files
 from executor.workspace.staging import ROLLED_BACK, Stage
 from executor.workspace.stranded import LEFT_IN_GIT
 from executor.workspace.survey import load_stamps, save_stamps
 from executor.workspace.trial import Trial
-
-_RETRIES = 2
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
 class Isolated(ABC):
@@ -78,11 +73,6 @@ class Isolated(ABC):
     def _git_dir(self) -> Path:
         """Where the workspace's `.git` leads between segments."""
         return self.private.path
-
-    @property
-    def _returned(self) -> Path:
-        """The scratch git directory, between the end of its segment and the reading of its logs."""
-        return self.store / "returned-git"
 
     @property
     def _is_there(self) -> bool:
@@ -154,54 +144,21 @@ class Isolated(ABC):
 
     @contextmanager
     def lend(self, folder: Path, *, contained: bool) -> Iterator[Sequence[Share]]:
-        git_dir, pointer = folder / "git", folder / "git-pointer"
         with self._working("prepare git for a segment in"):
             self._require_files()
             self._take_back()
             make_folder(self.root, self._place.subdir)
             head = self.memory.on_trial or self.history.tip
-            place = replace(self.place, start_branch=self.memory.start_branch or self._place.start_branch)
-            scratch.make_scratch(
-                git_dir, self.private, place, head, [*self.memory.copies, *self.memory.left_out]
-            )
-            pointer.write_bytes(scratch.pointer_to(git_dir))
-            self.memory.lent = str(git_dir)
-            self.memory.save(self.store)
-            # In a container the pointer is mounted instead, and a git on the host never meets the agent's.
-            if not contained:
-                scratch.point(self.root, git_dir)
-            objects = scratch.object_folders(self.private.objects)
+            shares = lending.lend(self.place, self.memory, self.private, head, folder, contained=contained)
         try:
-            yield [
-                Share(self.root),
-                Share(git_dir),
-                Share(pointer, read_only=True, target=self.root / ".git"),
-                *(Share(path, read_only=True) for path in objects),
-            ]
+            yield shares
         finally:
             # The seal does this again, and reports what stands in the way.
             with suppress(CcrError), self._working("take back"):
                 self._take_back()
 
     def _take_back(self) -> None:
-        returned = self._returned
-        if self.memory.lent:
-            # First, and needing no space: the segment's folder is deleted even if the rest fails.
-            with suppress(OSError):
-                os.rename(self.memory.lent, returned)
-        if is_folder(self.root):
-            scratch.point(self.root, self._git_dir)
-        if self.memory.lent:
-            if not self.memory.on_trial:
-                git_dir = returned if is_folder(returned) else Path(self.memory.lent)
-                into = self.stage.aside / LEFT_IN_GIT
-                self.memory.objects_borrowed |= stranded.rescue(git_dir, self.private, into)
-                self.memory.subjects += scratch.commit_subjects(git_dir)
-                if self.memory.follows_agents_modes and is_folder(git_dir):
-                    self.memory.modes |= modes_set_by_agent(git_dir, self.private)
-            self.memory.lent = None
-            self.memory.save(self.store)
-        remove_tree(returned)
+        lending.take_back(self.place, self.memory, self.private, self._git_dir, self.stage.aside)
 
     def read(self, path: str, limit: int) -> str | None:
         return read_inside(self.root, path, limit)
@@ -293,51 +250,7 @@ class Isolated(ABC):
         if target := self.memory.rolling_back_to:
             self.stage.set_aside_edits(self.history.tip, target)
             self._restore(target)
-        for _ in range(_RETRIES):
-            try:
-                return self._commit_files(segment)
-            except GitError:
-                self._go_back_to_whole_seal()
-        return self._commit_files(segment)
-
-    def _go_back_to_whole_seal(self) -> None:
-        """Forget what git has lost, so that the next seal stores it again from the files."""
-        commit = self.history.newest_whole()
-        self.history.move_branch(commit)
-        self.stage.git.run("read-tree", "--reset", commit)
-        if not self.history.is_whole(self.history.tip):
-            self.memory.tip = commit
-            self.memory.save(self.store)
-
-    def _repair(self) -> None:
-        """Before a merge, which would otherwise bring a broken commit into the user's branch."""
-        if not self.history.is_whole(self.history.tip):
-            self._require_files()
-            self._seal("work that git had lost")
-
-    def _commit_files(self, segment: str) -> Seal:
-        history, earlier, stage = self.history, self.history.tip, self.stage
-        tip, old_tree = history.follow_branch()
-        tree = stage.write_tree(tip)
-        if self.memory.modes:
-            tree = stage.set_modes(self.memory.modes)
-        if tree != old_tree:
-            body = "".join(f"- {_CONTROLS.sub(' ', subject)}\n" for subject in self.memory.subjects)
-            title = f"[ccr chain] {_CONTROLS.sub(' ', segment)}\n"
-            tip = history.commit(tree, [tip], f"{title}\n{body}" if body else title)
-            history.move_branch(tip)
-        if tip != history.base and not history.is_whole(tip):
-            raise GitError("rev-list", b"The seal lacks some objects. Is `git gc` running in the repository?")
-        changes = tuple(history.changes(earlier, tip))
-        new = sorted(stage.left_out.difference(self.memory.left_out))
-        if tip != earlier or self.memory.subjects or self.memory.modes or new:
-            self.memory.left_out, self.memory.modes = sorted(stage.left_out), {}
-            self._moved_to(tip)
-        warning = (
-            f"These are installed dependencies or caches, so they are left out of the work: {listed(new)}. "
-            "Add them to .gitignore."
-        )
-        return Seal(tip, changes, (warning,) if new else ())
+        return seal_files(self.history, self.stage, segment, self._moved_to)
 
     def _moved_to(self, tip: str) -> None:
         self.memory.tip, self.memory.subjects, self.memory.rolling_back_to = tip, [], None
@@ -403,7 +316,7 @@ class Isolated(ABC):
                 with suppress(OSError):
                     os.rename(self.root, doomed)
             left = remove_tree(self.root) + remove_tree(doomed) + remove_tree(self.store / "provided.json")
-            left += remove_tree(self.stage.aside) + remove_tree(self._returned)
+            left += remove_tree(self.stage.aside) + remove_tree(self.store / lending.RETURNED)
             left += remove_tree(self._trial.folder)
             self.memory.save(self.store)
             return left + self._remove_branch()

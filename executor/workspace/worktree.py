@@ -146,8 +146,10 @@ class Worktree(Isolated):
             copy_index(self.private.index, self._git_dir / "index")
 
     def _repair(self) -> None:
-        if self.checkout.common_dir.is_dir():
-            super()._repair()
+        """Before a merge, which would otherwise bring a broken commit into the user's branch."""
+        if self.checkout.common_dir.is_dir() and not self.history.is_whole(self.history.tip):
+            self._require_files()
+            self._seal("work that git had lost")
 
     def _fill_submodules(self, commit: str, found: Sequence[Delta]) -> None:
         moved = [d.path for d in found if d.new_mode == SUBMODULE and not obstacle(self.root, d.path)]
