@@ -9,7 +9,7 @@ from pathlib import Path
 
 from containers.devcontainer.link import HANDOVER_FILE, PLACEHOLDER, SOCKET, unix_socket
 from containers.gateway import Egress, Grant, HostRule, Observation, Provider, Refused, parse_host_rule
-from containers.gateway.hosts import authority
+from containers.gateway.allow_hosts import authority
 from containers.gateway.server import Gateway
 
 _HANDOVER = Path("/etc/ccr/handover", HANDOVER_FILE)

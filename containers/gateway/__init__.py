@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from containers.gateway.grant import Egress, Grant, Observation, Provider, Refused, Usage, Used
-from containers.gateway.hosts import HostRule, parse_host_rule
+from containers.gateway.allow_hosts import HostRule, parse_host_rule
+from containers.gateway.config import Grant, Provider
+from containers.gateway.observations import Egress, Observation, Refused, Usage, Used
 
 if TYPE_CHECKING:
     from containers.gateway.server import Gateway

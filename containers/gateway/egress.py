@@ -7,8 +7,7 @@ from typing import NoReturn
 
 import h11
 
-from containers.gateway.grant import Egress, Grant
-from containers.gateway.hosts import (
+from containers.gateway.allow_hosts import (
     WEB_PORTS,
     HostRule,
     Scope,
@@ -17,7 +16,9 @@ from containers.gateway.hosts import (
     literal_scope,
     scope_of,
 )
+from containers.gateway.config import Grant
 from containers.gateway.network import CONNECT_SECONDS, Endpoint, Network, unreachable
+from containers.gateway.observations import Egress
 from containers.gateway.wire import CHUNK, HttpError, Peer, end_to_end, header
 
 _RESOLVE_BEHIND_PROXY_SECONDS = 2

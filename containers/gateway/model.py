@@ -7,11 +7,14 @@ from contextlib import ExitStack
 
 import h11
 
-from containers.gateway.answers import Mask, Meter, pieces
 from containers.gateway.bodies import Bodies, parse_json, without_attachments
+from containers.gateway.config import Grant, Provider
 from containers.gateway.fetching import find_fetch
-from containers.gateway.grant import Grant, Provider, Refused, Usage, Used
 from containers.gateway.network import CONNECT_SECONDS, Endpoint, Network, parse_proxy, start_tls, unreachable
+from containers.gateway.observations import Refused, Usage, Used
+from containers.gateway.responses import pieces
+from containers.gateway.secret_mask import Mask
+from containers.gateway.token_count import Meter
 from containers.gateway.wire import Headers, HttpError, Peer, end_to_end, header
 
 MODEL_PATHS = (b"/v1/messages", b"/v1/messages/count_tokens")

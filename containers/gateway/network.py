@@ -12,7 +12,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
 
-from containers.gateway.hosts import authority, literal_scope
+from containers.gateway.allow_hosts import authority, literal_scope
 from containers.gateway.wire import Headers, HttpError, Peer
 
 CONNECT_SECONDS = 30

@@ -15,10 +15,11 @@ import h11
 
 from containers.errors import SandboxError
 from containers.gateway.bodies import Bodies, parse_json
+from containers.gateway.config import Grant
 from containers.gateway.egress import EgressRoute
-from containers.gateway.grant import Grant, Usage
 from containers.gateway.model import MODEL_PATHS, ModelRoute
 from containers.gateway.network import Network
+from containers.gateway.observations import Usage
 from containers.gateway.wire import HttpError, Peer
 
 MAX_CONNECTIONS = 200

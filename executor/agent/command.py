@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from executor.agent.shell import prepare_shell
-from executor.backends.base import Site
+from executor.backends.protocol import Site
 from guard.tools import RETIRED_TOOLS, split_rule
 from profiles.connection import Connection
 

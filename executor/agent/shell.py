@@ -9,7 +9,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from executor.backends.base import Site
+from executor.backends.protocol import Site
 
 _WRAPPER = """\
 #!{interpreter}

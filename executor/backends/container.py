@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from containers import sandbox
-from containers.container import Container
+from containers.docker import sandbox
+from containers.docker.container import Container
+from containers.docker.run_containers import Sandbox
 from containers.gateway import Gateway
-from containers.lifecycle import Sandbox
-from executor.backends.base import BackendName, Exit, Launch, Process, Setup, Site, Stream
-from executor.backends.linux_claude import linux_claude
+from executor.agent.linux_binary import linux_claude
+from executor.backends.protocol import BackendName, Exit, Launch, Process, Setup, Site, Stream
 from executor.backends.strict_shell import strict_script
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 
-from containers.gateway.hosts import parse_host_rule
+from containers.gateway.allow_hosts import parse_host_rule
 from executor.chain import placeholders
 from executor.chain.document import Node
 from executor.chain.problems import Problem, closest, quoted

@@ -8,7 +8,7 @@ def main() -> None:
     if args[:1] == ["__chain_guard"]:
         sys.exit(_guard_hook(args[1:]))
     try:
-        from executor.cli.exits import run
+        from executor.cli.exit_status import run
 
         sys.exit(run(args))
     except KeyboardInterrupt:  # before a command had begun, or while its end was being reported

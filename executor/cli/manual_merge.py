@@ -1,29 +1,30 @@
 """`ccr runs merge`: asks what a person must confirm, and merges, with or without the gate's pass."""
 
 from containers.errors import SandboxError
-from executor.cli import driving
-from executor.cli.answers import confirm
-from executor.cli.approval import deletion_lines
-from executor.cli.summary import outcome_lines
-from executor.cli.text import one_line, plain
-from executor.cli.view import LineView, say
+from executor.cli.terminal.output import say
+from executor.cli.terminal.questions import confirm
+from executor.cli.terminal.signals import on_signals
+from executor.cli.views.event_lines import LineView
+from executor.cli.views.pause import deletion_lines
+from executor.cli.views.summary import outcome_lines
 from executor.errors import UsageError
-from executor.run import course, ending, manage
-from executor.run.deletions import deleted_outside
-from executor.run.gate import review_objection, sensitive_files
-from executor.run.loop import backend_for
+from executor.escaping import one_line, plain
+from executor.run import ending, recovery, segment_order
+from executor.run.context import Stage, backend_for
+from executor.run.kept_work import require_work
 from executor.run.merge_queue import merge_when_checked
+from executor.run.merge_rules import review_objection, sensitive_files
+from executor.run.outside_deletions import deleted_outside
 from executor.run.plan import plan_merge
-from executor.run.record import Record
-from executor.run.segment import Stage
-from executor.run.state import Outcome
+from executor.run.record.state import Outcome
+from executor.run.record.store import Record
 from executor.run.stop import Halt, Stop
-from executor.workspace.base import Workspace
+from executor.workspace.protocol import Workspace
 
 
 def merge_run(record: Record, *, yes: bool) -> int:
     """Returns the exit status."""
-    with manage.taken(record) as workspace:
+    with recovery.taken(record) as workspace:
         if not _confirm_changes(record, workspace, yes):
             say(f"Nothing was merged. Read `ccr runs diff {record.state.id}`; --yes skips this.")
             return 4
@@ -36,7 +37,7 @@ def _confirm_changes(record: Record, workspace: Workspace, yes: bool) -> bool:
     """Ask until nothing new turns up, since the user may edit the workspace while a question waits."""
     state, seen = record.state, set[str]()
     while True:
-        manage.require_work(record, workspace)
+        require_work(record, workspace)
         sensitive = [] if yes else sensitive_files(state, workspace.changes())
         deleted = deleted_outside(state, workspace, if_in_doubt=True)
         if seen.issuperset(asked := {*(f"sensitive {path}" for path in sensitive), *deleted}):
@@ -55,7 +56,7 @@ def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outco
     """What the user knew to be refused is merged on their word. A new failure is put to them first."""
     state = record.state
     was_refused = state.outcome is not None and state.outcome.reason == "review"
-    if (left := course.next_index(state)) is None:
+    if (left := segment_order.next_index(state)) is None:
         state.override = review_objection(state, workspace.tree())
     else:
         state.override = f"The segment {state.chain.segments[left].name!r} had not finished."
@@ -78,6 +79,6 @@ def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outco
 
 def _merge(record: Record, workspace: Workspace) -> Outcome:
     plan, stop = plan_merge(record), Stop()
-    with driving.on_signals(stop.request), backend_for(plan, record.cache) as backend:
+    with on_signals(stop.request), backend_for(plan, record.cache) as backend:
         view = LineView(record.state, "normal")
         return merge_when_checked(Stage(plan, backend, workspace, view.show, stop))

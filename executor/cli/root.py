@@ -6,44 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from executor import __version__
+from executor.cli.command_names import COMMANDS, is_command
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-# Name: the module of executor.cli that defines it, and a summary, so that help and Tab import none of them.
-COMMANDS = {
-    "chain": ("chain", "Run a chain of segments, or write a chain file."),
-    "runs": ("runs", "List, inspect, resume, merge or discard runs."),
-    "batch": ("batch", "Run one chain on many repositories."),
-    "demo": ("demo", "Watch a chain run, with no key and no model."),
-    "guard": ("guard", "Ask the guard what it makes of a command."),
-    "devcontainer": ("devcontainer", "Write a dev container that holds the guard."),
-    "doctor": ("doctor", "Check this machine and the profiles' providers."),
-    "profile": ("profile_files", "Add a profile."),
-    "ls": ("profile_views", "List the profiles."),
-    "show": ("profile_views", "Show a profile, with its keys masked."),
-    "edit": ("profile_files", "Open a profile in your editor."),
-    "alias": ("aliases", "List the aliases, or set one."),
-    "unalias": ("aliases", "Remove an alias."),
-    "default": ("aliases", "Show or set the default profile."),
-    "completion": ("completion", "Print or install Tab completion."),
-    "version": ("root", "Show ccr's version."),
-}
-RESERVED = {
-    "run": "Run a chain with `ccr chain FILE`.",
-    "init": "Write a chain file with `ccr chain init`.",
-    "help": "See `ccr --help`.",
-    "config": "Add a profile with `ccr profile add NAME`, or change one with `ccr edit NAME`.",
-}
-
-
-def is_command(word: str) -> bool:
-    """Whether `ccr WORD` can never mean a profile."""
-    return word in COMMANDS or word in RESERVED
-
 
 def _load(module: str, name: str) -> click.Command:
-    command: click.Command = getattr(importlib.import_module(f"executor.cli.{module}"), name)
+    command: click.Command = getattr(importlib.import_module(f"executor.cli.commands.{module}"), name)
     return command
 
 
@@ -59,7 +29,7 @@ class _Root(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str, click.Command, list[str]]:
         if command := self.get_command(ctx, args[0]):
             return args[0], command, args[1:]
-        return args[0], _load("launcher", "launcher"), args
+        return args[0], _load("launch", "launcher"), args
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -68,7 +38,7 @@ class _Root(click.Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         from click.shell_completion import CompletionItem
 
-        from executor.cli.completion import complete_profile
+        from executor.cli.tab_completion import complete_profile
 
         commands = [name for name in COMMANDS if name.startswith(incomplete)]
         names = [name for name in complete_profile(ctx, None, incomplete) if not is_command(name)]
@@ -98,12 +68,6 @@ def root(ctx: click.Context) -> None:
       ccr - | ccr . | ccr       with the last used, the default, or your pick
     """
     if ctx.invoked_subcommand is None:
-        from executor.cli.launcher import pick_and_launch
+        from executor.cli.commands.launch import pick_and_launch
 
         pick_and_launch()
-
-
-@click.command()
-def version() -> None:
-    """Show ccr's version."""
-    click.echo(f"ccr {__version__}")

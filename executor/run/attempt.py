@@ -8,19 +8,22 @@ from containers.errors import SandboxError
 from executor.chain.schema import Segment
 from executor.chain.verdict import read_verdict
 from executor.errors import CcrError
-from executor.listing import listed
-from executor.run import course, events, notes
-from executor.run.briefing import prompt_for
-from executor.run.budget import binding_cap, cap_reached
-from executor.run.gate import marked, ran_before_any_model
+from executor.run import segment_order
+from executor.run.context import Stage
+from executor.run.cost import binding_cap, cap_reached
+from executor.run.merge_rules import marked, ran_before_any_model
 from executor.run.plan import Step
-from executor.run.record import Record
-from executor.run.segment import SegmentRun, Stage
-from executor.run.state import Attempt
+from executor.run.record import events
+from executor.run.record.state import Attempt
+from executor.run.record.store import Record
+from executor.run.segment import notes
+from executor.run.segment.prompt_inputs import prompt_for
+from executor.run.segment.sandbox import SegmentRun
 from executor.run.stop import Halt
-from executor.workspace.base import Workspace
-from executor.workspace.files import remove_tree
-from executor.workspace.watch import changed_since, fingerprint
+from executor.wording import listed
+from executor.workspace.checkout_watch import changed_since, fingerprint
+from executor.workspace.protocol import Workspace
+from executor.workspace.safe_files import remove_tree
 
 MAX_RECORDED_CHANGES = 200
 
@@ -32,7 +35,7 @@ def run_attempt(stage: Stage, index: int) -> Attempt:
         raise Halt(
             "limit", f"The run reached {binding_cap(state, step.segment)} before {step.segment.name!r}."
         )
-    return _attempt(stage, step, course.new_attempt(state, index))
+    return _attempt(stage, step, segment_order.new_attempt(state, index))
 
 
 def run_recheck(stage: Stage, index: int) -> Attempt:
@@ -40,7 +43,7 @@ def run_recheck(stage: Stage, index: int) -> Attempt:
     state, step = stage.plan.record.state, stage.plan.steps[index]
     if ran_before_any_model(state, index):
         step = Step(step.segment.model_copy(update={"allow_hosts": (), "allow_paths": ()}), None, ())
-    attempt = course.new_attempt(state, index)
+    attempt = segment_order.new_attempt(state, index)
     attempt.kind = "recheck"
     return _attempt(stage, step, attempt)
 

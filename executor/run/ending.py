@@ -3,12 +3,13 @@
 from contextlib import suppress
 
 from executor.errors import CcrError
-from executor.run import course, notes
-from executor.run.record import Record
-from executor.run.state import Outcome, Reason, Status
+from executor.run import segment_order
+from executor.run.record.state import Outcome, Reason, Status
+from executor.run.record.store import Record
+from executor.run.segment import notes
 from executor.run.stop import Halt
-from executor.workspace.base import UnsafeMerge, Workspace
-from executor.workspace.files import remove_tree
+from executor.workspace.protocol import UnsafeMerge, Workspace
+from executor.workspace.safe_files import remove_tree
 
 
 def merged(record: Record, workspace: Workspace, commit: str | None) -> Outcome:
@@ -60,7 +61,7 @@ def _nothing_happened(record: Record, workspace: Workspace) -> bool:
     """As after a wrong key: the workspace would only be litter, and `resume` makes it anew."""
     state = record.state
     idle = all(each.sealed and each.profile and not each.calls for each in state.attempts)
-    return idle and not course.finished(state) and not workspace.changes() and not state.saved
+    return idle and not segment_order.finished(state) and not workspace.changes() and not state.saved
 
 
 def save_unsealed(record: Record, workspace: Workspace) -> None:

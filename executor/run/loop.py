@@ -1,33 +1,28 @@
 """The run loop: get ready, run segments with a pause after each, and pass the gate."""
 
 import threading
-from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
-from pathlib import Path
 
 from containers.errors import SandboxError
-from containers.sandbox import Limits
-from executor.backends.base import Backend, Setup
-from executor.backends.select import make_backend
+from executor.backends.protocol import Backend
 from executor.errors import CcrError, UsageError
-from executor.listing import listed
-from executor.run import course, ending, events
+from executor.run import ending, segment_order
 from executor.run.attempt import run_attempt
-from executor.run.briefing import note_start
-from executor.run.deletions import deleted_outside
-from executor.run.edits import roll_back, seal_edits
-from executor.run.gate import pending_rechecks, review_objection, sensitive_files, would_merge
+from executor.run.context import Stage, backend_for
 from executor.run.merge_queue import merge_when_checked, recheck, waiting_for
+from executor.run.merge_rules import pending_rechecks, review_objection, sensitive_files, would_merge
+from executor.run.outside_deletions import deleted_outside
 from executor.run.pause import Approver, Choice, Pause
 from executor.run.plan import Plan
-from executor.run.segment import Stage
-from executor.run.state import Attempt, Outcome
+from executor.run.record import events
+from executor.run.record.state import Attempt, Outcome
+from executor.run.segment.prompt_inputs import note_start
 from executor.run.stop import Halt, Stop
-from executor.run.storage import private_folder
-from executor.workspace.base import Change
-from executor.workspace.files import remove_tree
-from executor.workspace.select import workspace_at
+from executor.run.user_edits import roll_back, seal_edits
+from executor.wording import listed
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.protocol import Change
+from executor.workspace.safe_files import remove_tree
 
 MAX_WARNINGS = 100
 
@@ -55,20 +50,6 @@ def carry_on(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Sto
     """Take a held run from where it stands to its end. With no `approver`, it never pauses."""
     with backend_for(plan, plan.record.cache) as backend:
         return _Loop(plan, backend, emit, approver, stop).run()
-
-
-@contextmanager
-def backend_for(plan: Plan, cache: Path) -> Iterator[Backend]:
-    record, container = plan.record, plan.record.state.chain.container
-    limits = Limits(container.image, container.memory, container.cpus, container.pids)
-    try:
-        setup = Setup(
-            record.state.id, record.home, private_folder(record.temporary), cache, plan.claude, limits
-        )
-        with closing(make_backend(record.state.backend, setup)) as backend:
-            yield backend
-    finally:
-        remove_tree(record.temporary)
 
 
 class _Loop:
@@ -125,7 +106,7 @@ class _Loop:
 
     def _prepare(self, prepared: Future[None]) -> None:
         try:
-            if course.next_index(self._state) is not None:
+            if segment_order.next_index(self._state) is not None:
                 self._stage.prepare_backend()
             prepared.set_result(None)
         except Exception as error:
@@ -135,20 +116,20 @@ class _Loop:
         state = self._state
         if state.attempts:
             seal_edits(self._record, self._workspace)
-        if course.next_index(state) is None:
+        if segment_order.next_index(state) is None:
             if not state.merging:
-                done = (each for each in reversed(course.finished(state)) if each.status == "done")
+                done = (each for each in reversed(segment_order.finished(state)) if each.status == "done")
                 self._pause(next(done, None))
         elif self._next_needs_a_yes():
             self._pause(None)
-        while (index := course.next_index(state)) is not None:
+        while (index := segment_order.next_index(state)) is not None:
             self._stage.stop.check()
             self._pause(run_attempt(self._stage, index))
 
     def _next_needs_a_yes(self) -> bool:
         """Neither starting a run nor skipping a segment approves a command on the host, or a merge."""
         state = self._state
-        if (index := course.next_index(state)) is None:
+        if (index := segment_order.next_index(state)) is None:
             on_host = state.backend == "worktree" and pending_rechecks(state, self._workspace)
             return bool(on_host) or would_merge(state, self._workspace)
         return state.backend == "worktree" and state.chain.segments[index].run is not None
@@ -156,7 +137,7 @@ class _Loop:
     def _pause(self, after: Attempt | None) -> None:
         if self._approver is None:
             return
-        index = course.next_index(self._state)
+        index = segment_order.next_index(self._state)
         upcoming = None if index is None else self._state.chain.segments[index]
         shown = [] if upcoming else deleted_outside(self._state, self._workspace)
         try:
@@ -185,7 +166,7 @@ class _Loop:
         if choice.action == "edit" and index is not None:
             state.prompts[index] = choice.text
         elif choice.action == "skip" and index is not None:
-            skipped = course.new_attempt(state, index)
+            skipped = segment_order.new_attempt(state, index)
             skipped.status, skipped.sealed = "skipped", True
             state.attempts.append(skipped)
             self._emit(events.Ended(skipped))

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
-from executor.run import ending, events, notes
+from executor.run import ending
 from executor.run.attempt import run_recheck
-from executor.run.gate import rechecked_reviews, rechecks_due
-from executor.run.segment import Stage
-from executor.run.state import Attempt, Outcome
+from executor.run.context import Stage
+from executor.run.merge_rules import rechecked_reviews, rechecks_due
+from executor.run.record import events
+from executor.run.record.state import Attempt, Outcome
+from executor.run.segment import notes
 from executor.run.stop import Halt
-from executor.workspace.base import Candidate, MovedAgain, UnsafeMerge
+from executor.workspace.protocol import Candidate, MovedAgain, UnsafeMerge
 
 MAX_MOVES = 3
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from executor.chain.schema import Segment
-from executor.run.record import Record
-from executor.run.state import Attempt
-from executor.workspace.base import Workspace
+from executor.run.record.state import Attempt
+from executor.run.record.store import Record
+from executor.workspace.protocol import Workspace
 
 
 @dataclass(frozen=True)

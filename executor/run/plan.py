@@ -8,17 +8,18 @@ from pathlib import Path
 
 from containers.errors import SandboxError
 from executor.agent.binary import find_claude
-from executor.backends.select import choose_backend
+from executor.backends.table import choose_backend
 from executor.chain.load import LoadedChain, check_input
 from executor.chain.schema import Segment
 from executor.errors import UsageError
-from executor.run import course
-from executor.run.gate import rechecked_reviews
-from executor.run.grants import Granted, check_command, grant_paths
-from executor.run.record import Record
-from executor.run.redaction import original_chain, original_input, redacted_edits
-from executor.run.state import RunState
-from executor.workspace.select import plan_place
+from executor.run import segment_order
+from executor.run.allow_paths import Granted, grant_paths
+from executor.run.guard_policy import check_command
+from executor.run.merge_rules import rechecked_reviews
+from executor.run.record.redaction import original_chain, original_input, redacted_edits
+from executor.run.record.state import RunState
+from executor.run.record.store import Record
+from executor.workspace.locate import plan_place
 from profiles.catalog import Catalog, Profile, load_catalog
 from profiles.connection import Connection, connect
 from profiles.errors import ProfileError
@@ -93,7 +94,7 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
     state, catalog = record.state, load_catalog()
     if keep and state.place.kind == "in-place":
         raise UsageError(_NOTHING_TO_KEEP)
-    state.chain, has_segments_left = original_chain(state), course.next_index(state) is not None
+    state.chain, has_segments_left = original_chain(state), segment_order.next_index(state) is not None
     if has_segments_left:
         input = original_input(record, input)
         _require_answers(record)
@@ -110,7 +111,7 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
 
 def _require_answers(record: Record) -> None:
     """A later prompt would get an empty text where an answer was lost."""
-    for attempt in course.finished(record.state):
+    for attempt in segment_order.finished(record.state):
         if attempt.status == "done" and not (path := record.folder_of(attempt) / "answer.md").exists():
             raise UsageError(
                 f"The record of run {record.state.id} is not whole: {path} is missing. Put it back to resume "

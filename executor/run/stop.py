@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from executor.run.state import Reason
+from executor.run.record.state import Reason
 
 
 class Halt(Exception):

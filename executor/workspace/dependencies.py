@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from executor.workspace.files import is_folder, native, obstacle, parents_of, read_start, walk
-from executor.workspace.survey import DEPENDENCY_FOLDERS
+from executor.workspace.file_stamps import DEPENDENCY_FOLDERS
+from executor.workspace.safe_files import is_folder, native, obstacle, parents_of, read_start, walk
 
 _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 _INSTALLED_BY_A_TOOL = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity", ".bin")

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from executor.errors import CcrError
-from executor.workspace.base import Place
+from executor.workspace.protocol import Place
 
 PATIENCE = 600
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase, translate
 from pathlib import Path
 
-from executor.workspace.base import Change
-from executor.workspace.checkout import Checkout, Settings
 from executor.workspace.command_paths import loaded_by
-from executor.workspace.files import is_folder, leaves, native, obstacle, parents_of, walk
-from executor.workspace.git import ABSENT, LINK, Delta
+from executor.workspace.git.checkout import Checkout, Settings
+from executor.workspace.git.command import ABSENT, LINK, Delta
+from executor.workspace.protocol import Change
+from executor.workspace.safe_files import is_folder, leaves, native, obstacle, parents_of, walk
 
 # Each is a file or a folder, at any depth.
 _HOOKS = (

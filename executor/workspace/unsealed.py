@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from executor.workspace.files import (
+from executor.workspace.file_stamps import Stamps, own_files, stamp, stamp_of, stamps
+from executor.workspace.safe_files import (
     copy_entry,
     grant,
     is_folder,
@@ -18,7 +19,6 @@ from executor.workspace.files import (
     parents_of,
     remove_tree,
 )
-from executor.workspace.survey import Stamps, own_files, stamp, stamp_of, stamps
 
 DELETIONS = "deleted-files.txt"
 _NOISE = (".pyc", ".DS_Store", ".eslintcache")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import psutil
 
+from containers.docker.sandbox import Limits
 from containers.gateway import Gateway, Grant
 from containers.mounts import Share
-from containers.sandbox import Limits
 from executor.agent.binary import find_claude
-from executor.backends.base import Launch, Setup
-from executor.backends.select import make_backend
+from executor.backends.protocol import Launch, Setup
+from executor.backends.table import make_backend
 
 
 @dataclass

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from executor.backends.select import sweep
+from executor.backends.table import sweep
 from tests.backends.rig import Rig, running
 from tests.support import wait_until
 
@@ -112,7 +112,7 @@ def test_a_sweep_that_cannot_ask_the_engine_promises_nothing(tmp_path, monkeypat
 
 @pytest.mark.posix
 def test_processes_are_not_known_to_be_gone_while_their_keeper_lives(tmp_path):
-    from executor.backends.posix import await_end
+    from executor.backends.host.posix import await_end
 
     with Rig("worktree", tmp_path).prepared() as rig, rig.segment():
         with rig.start("sleep 60"):

@@ -6,8 +6,8 @@ from importlib.metadata import version
 import pytest
 
 from containers.errors import SandboxError
-from executor.backends import linux_claude as module
-from executor.backends.linux_claude import VERSION, WHEELS, linux_claude
+from executor.agent import linux_binary as module
+from executor.agent.linux_binary import VERSION, WHEELS, linux_claude
 
 pytestmark = pytest.mark.posix
 

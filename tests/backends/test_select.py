@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from executor.backends.environment import host_environment
-from executor.backends.select import choose_backend
+from executor.backends.host.environment import host_environment
+from executor.backends.table import choose_backend
 from executor.errors import UsageError
 
 
@@ -42,7 +42,8 @@ def test_windows_has_no_container_backend(monkeypatch):
 
 
 def test_choosing_a_backend_does_not_import_the_docker_sdk():
-    modules = "executor.backends.select, executor.backends.worktree, containers.diagnosis, containers.janitor"
+    modules = "executor.backends.table, executor.backends.host.backend"
+    modules += ", containers.docker.diagnosis, containers.docker.janitor"
     code = f"import sys, {modules}; sys.exit('docker' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

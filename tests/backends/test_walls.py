@@ -10,13 +10,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from containers import lifecycle
+from containers.docker import run_containers
+from containers.docker.sandbox import Limits
 from containers.errors import SandboxError
 from containers.gateway import Grant, parse_host_rule
 from containers.mounts import Share, grant_path
-from containers.sandbox import Limits
 from executor.agent.binary import find_claude
-from executor.backends import probes
+from executor.doctor import sandbox_probes
 from tests.backends.rig import Rig, collect
 from tests.containers.engines import serving
 
@@ -34,12 +34,18 @@ def host_port(tmp_path):
 def test_every_wall_holds_against_its_probe(user):
     lines = user.ccr("doctor", "--sandbox").stdout.splitlines()
     held = {line.removeprefix("ok").split(":")[0].strip() for line in lines if line.startswith("ok")}
-    assert held >= {"sandbox", "workspace", "leftovers", "memory", *(probe.name for probe in probes.PROBES)}
+    assert held >= {
+        "sandbox",
+        "workspace",
+        "leftovers",
+        "memory",
+        *(probe.name for probe in sandbox_probes.PROBES),
+    }
     assert not list((user.ccr_home / "tmp").iterdir())
 
 
 def test_the_probes_get_through_once_the_walls_are_down(tmp_path, monkeypatch):
-    walled, decoy = lifecycle.segment_config, tmp_path.resolve() / "engine"
+    walled, decoy = run_containers.segment_config, tmp_path.resolve() / "engine"
     decoy.touch()
 
     def unwalled(*args, **options):
@@ -48,27 +54,29 @@ def test_the_probes_get_through_once_the_walls_are_down(tmp_path, monkeypatch):
         config["HostConfig"] |= {"Memory": 1024**3, "MemorySwap": 1024**3, "PidMode": ""}
         return config
 
-    monkeypatch.setattr(lifecycle, "segment_config", unwalled)
-    monkeypatch.setattr(lifecycle, "with_masks", lambda *_: [])
-    monkeypatch.setattr(probes, "engine_socket", lambda: decoy)
-    monkeypatch.setattr(probes, "PROBES", [*probes.PROBES, probes._AFTERWARDS])
-    checks = probes.probe_sandbox(find_claude(), tmp_path.resolve())
+    monkeypatch.setattr(run_containers, "segment_config", unwalled)
+    monkeypatch.setattr(run_containers, "with_masks", lambda *_: [])
+    monkeypatch.setattr(sandbox_probes, "engine_socket", lambda: decoy)
+    monkeypatch.setattr(sandbox_probes, "PROBES", [*sandbox_probes.PROBES, sandbox_probes._AFTERWARDS])
+    checks = sandbox_probes.probe_sandbox(find_claude(), tmp_path.resolve())
     through = {check.name for check in checks if not check.ok and "(" not in check.detail}
     assert through >= {"host files", "engine", "sockets", "root", "read-only paths", "capabilities"}
     assert through >= {"privileges", "relay", "processes", "memory", "leftovers"}
 
 
 def test_the_host_server_probe_gets_through_on_the_hosts_network(tmp_path, monkeypatch):
-    walled = lifecycle.segment_config
+    walled = run_containers.segment_config
 
     def on_the_host(*args, **options):
         config = walled(*args, **options)
         config["HostConfig"]["NetworkMode"] = "host"
         return config
 
-    monkeypatch.setattr(lifecycle, "segment_config", on_the_host)
-    monkeypatch.setattr(probes, "PROBES", [probe for probe in probes.PROBES if probe.name == "host servers"])
-    with closing(probes.probe_sandbox(find_claude(), tmp_path.resolve())) as checks:
+    monkeypatch.setattr(run_containers, "segment_config", on_the_host)
+    monkeypatch.setattr(
+        sandbox_probes, "PROBES", [probe for probe in sandbox_probes.PROBES if probe.name == "host servers"]
+    )
+    with closing(sandbox_probes.probe_sandbox(find_claude(), tmp_path.resolve())) as checks:
         assert not next(check for check in checks if check.name == "host servers").ok
 
 

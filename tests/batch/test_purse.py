@@ -3,8 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from executor.run.batch.purse import Purse
-from executor.run.batch.state import Result
+from executor.batch.cost_cap import Purse
+from executor.batch.state import Result
 
 REQUEST = 0.05
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from executor.batch.dask_address import checked_address
+from executor.batch.job_runner import open_crew
 from executor.errors import UsageError
-from executor.run.batch.address import checked_address
-from executor.run.batch.crew import open_crew
 from tests.batch.rig import EDIT, files_holding
 
 WORK = {"name": "work", "run": "true"}

@@ -2,8 +2,8 @@
 
 import pytest
 
+from executor.batch.repo_list import MAX_BYTES, MAX_REPOS, read_repos
 from executor.errors import UsageError
-from executor.run.batch.repos import MAX_BYTES, MAX_REPOS, read_repos
 
 SECRET = "hunter2token"
 

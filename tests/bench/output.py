@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from executor.agent.scripted import ScriptedModel
-from executor.run.storage import LOG_LIMIT
+from executor.run.record.private_files import LOG_LIMIT
 from tests.support import CCR, KEY, User, bash
 
 SIZE = 10**9

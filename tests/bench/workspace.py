@@ -14,7 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from executor.workspace.select import plan_place, workspace_at
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.locate import plan_place
 from tests.support import User, write_files
 
 SMALL, LARGE = 5_000, 50_000

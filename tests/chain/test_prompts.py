@@ -1,6 +1,6 @@
 import pytest
 
-from executor.chain.prompts import MAX_CHANGED_FILES, MAX_FEEDBACK, compose_prompt
+from executor.agent.prompts import MAX_CHANGED_FILES, MAX_FEEDBACK, compose_prompt
 from executor.chain.schema import Segment
 from executor.chain.verdict import read_verdict
 

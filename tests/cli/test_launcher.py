@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from executor.agent.binary import find_claude
-from executor.cli.menu import ranked
+from executor.cli.terminal.menu import ranked
 from profiles.launch import launch_arguments, launch_environment
 from profiles.profile import Profile
 from tests.cli.terminal import on_screen

@@ -8,8 +8,9 @@ import pytest
 
 from containers.errors import SandboxError
 from executor import __version__
-from executor.cli import exits, main
-from executor.cli.root import COMMANDS, root
+from executor.cli import exit_status, main
+from executor.cli.command_names import COMMANDS
+from executor.cli.root import root
 from executor.errors import CcrError, UsageError
 from profiles.errors import ProfileError
 from tests.profiles.homes import custom
@@ -23,7 +24,7 @@ def test_the_version_has_cc_runs_three_spellings(user, word):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_listed_command_loads_and_has_help(name, capsys):
-    assert exits.run([name, "-h"]) == 0
+    assert exit_status.run([name, "-h"]) == 0
     assert f"Usage: ccr {name}" in capsys.readouterr().out
 
 
@@ -66,7 +67,7 @@ def test_a_failure_is_one_safe_message_and_its_own_status(monkeypatch, capsys, e
         raise error
 
     monkeypatch.setattr(root, "get_command", lambda *_: click.Command("ls", callback=fail))
-    assert exits.run(["ls"]) == code
+    assert exit_status.run(["ls"]) == code
     assert capsys.readouterr().err.strip() == f"ccr: {message}"
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from containers.diagnosis import check_engine
-from containers.engine import connect, engine_socket, require_local
+from containers.docker.diagnosis import check_engine
+from containers.docker.engine import connect, engine_socket, require_local
+from containers.docker.images import obtain_image
 from containers.errors import SandboxError
-from containers.images import obtain_image
 from tests.backends.rig import Rig, collect
 from tests.containers.engines import mock_engine, mortal_engine
 from tests.support import wait_until, write_files

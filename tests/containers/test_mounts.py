@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from containers.docker.masks import MAX_MASKS, with_masks
 from containers.errors import SandboxError
-from containers.masks import MAX_MASKS, with_masks
 from containers.mounts import Share, grant_path
 
 

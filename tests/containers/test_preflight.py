@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from containers import preflight
+from containers.docker import preflight
+from containers.docker.preflight import Survey
+from containers.docker.sandbox import Limits, User
 from containers.errors import SandboxError
-from containers.preflight import Survey
-from containers.sandbox import Limits, User
 from tests.backends.rig import Rig
 
 GOOD = Survey("glibc", "/bin/bash", "text", "1000", "seen")

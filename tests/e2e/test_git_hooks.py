@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from executor.workspace.git import git_version
+from executor.workspace.git.command import git_version
 from tests.e2e.steps import run_while, script, sh, unguarded
 from tests.support import write_files
 

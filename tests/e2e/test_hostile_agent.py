@@ -8,7 +8,7 @@ import re
 import pytest
 
 from executor.agent.scripted import Say
-from executor.run.storage import LOG_LIMIT
+from executor.run.record.private_files import LOG_LIMIT
 from tests.cli.terminal import on_screen
 from tests.e2e.driver import Driver
 from tests.e2e.steps import sh

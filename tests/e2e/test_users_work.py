@@ -2,7 +2,7 @@
 
 import pytest
 
-from executor.workspace.git import git_version
+from executor.workspace.git.command import git_version
 from tests.e2e.steps import contents, run_while, sh
 from tests.support import write_files
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from containers.gateway.hosts import parse_host_rule, scope_of
+from containers.gateway.allow_hosts import parse_host_rule, scope_of
 
 
 @pytest.mark.parametrize(
@@ -77,5 +77,5 @@ def test_an_address_has_its_scope_however_it_is_wrapped(scope, addresses):
 
 
 def test_reading_rules_loads_no_server():
-    code = "import sys, containers.gateway.hosts; print({'asyncio', 'ssl', 'h11'} & set(sys.modules))"
+    code = "import sys, containers.gateway.allow_hosts; print({'asyncio', 'ssl', 'h11'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

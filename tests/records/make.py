@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from executor.agent.scripted import Say, ScriptedModel
-from executor.run.state import FORMAT
+from executor.run.record.state import FORMAT
 from tests.e2e.driver import Driver
 from tests.records.archive import pack
 from tests.support import KEY, User, bash, verdict, write, write_files

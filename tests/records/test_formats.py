@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from executor.run.state import FORMAT
+from executor.run.record.state import FORMAT
 from tests.e2e.driver import Driver
 from tests.records.archive import unpack
 from tests.support import verdict

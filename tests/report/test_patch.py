@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from executor.cli.report import patch as limits
-from executor.cli.report.highlight import Highlighter
-from executor.cli.report.patch import read_patch
+from executor.report.highlight import Highlighter
+from executor.report.page import patch as limits
+from executor.report.patch import read_patch
 
 
 def diff_of(user, repo, *options):

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from executor.agent.scripted import Fail, Say, ScriptedModel
-from executor.cli.report import story, write_report
-from executor.run import events
-from executor.run.record import Record
+from executor.report.page import story, write_report
+from executor.run.record import events
+from executor.run.record.store import Record
 from tests.report.browser import visit
 from tests.support import KEY, User, bash, verdict, write
 

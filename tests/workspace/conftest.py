@@ -3,7 +3,8 @@ import secrets
 
 import pytest
 
-from executor.workspace.select import plan_place, workspace_at
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.locate import plan_place
 
 
 @pytest.fixture(autouse=True)

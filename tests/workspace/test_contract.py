@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from executor.errors import CcrError, UsageError
-from executor.workspace.base import Change, Seal
-from executor.workspace.files import remove_tree
-from executor.workspace.select import workspace_at
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.protocol import Change, Seal
+from executor.workspace.safe_files import remove_tree
 from tests.e2e.steps import contents
 from tests.support import write_files
 

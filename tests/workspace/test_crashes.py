@@ -18,9 +18,9 @@ from pathlib import Path
 import pytest
 
 from executor.errors import CcrError
-from executor.workspace.base import UnsafeMerge
-from executor.workspace.select import workspace_at
-from executor.workspace.staging import Stage
+from executor.workspace.git.staging import Stage
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.protocol import UnsafeMerge
 from tests.e2e.steps import contents, script
 from tests.support import wait_until, write_files
 

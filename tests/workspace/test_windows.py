@@ -10,9 +10,9 @@ import pytest
 
 from executor.errors import CcrError
 from executor.programs import find_program
-from executor.workspace.base import Change, UnsafeMerge
-from executor.workspace.files import look, native
-from executor.workspace.select import workspace_at
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.protocol import Change, UnsafeMerge
+from executor.workspace.safe_files import look, native
 from tests.e2e.driver import Driver
 from tests.support import WINDOWS, WINE, write_files
 

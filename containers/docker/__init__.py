@@ -1,0 +1,1 @@
+"""Runs containers on a Docker engine: the connection, the images, the sandbox's settings and clean-up."""

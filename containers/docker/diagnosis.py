@@ -1,0 +1,63 @@
+"""What `ccr doctor` says of the engine. It starts nothing and pulls nothing."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from containers.docker.engine import connect, endpoint, engine_errors, require_local
+from containers.docker.preflight import check_limits, has_option
+from containers.docker.sandbox import Limits
+from containers.errors import SandboxError
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    remedy: str | None = None
+
+    @classmethod
+    def failed(cls, name: str, error: Exception) -> "Check":
+        """An error's first sentence is its cause, and the rest is the next step."""
+        cause, _, remedy = str(error).partition(". ")
+        return cls(name, False, cause, remedy or None)
+
+
+def check_engine(image: str | None) -> Iterator[Check]:
+    """Stops at the first failure, since each check needs the one before."""
+    step = "endpoint"
+    try:
+        url = endpoint()
+        require_local(url)
+        yield Check(step, True, url)
+        step = "engine"
+        with closing(connect(url)) as api:
+            yield Check(step, True, _describe(api))
+            step = "image"
+            yield from _check_images(api, image)
+    except SandboxError as error:
+        yield Check.failed(step, error)
+
+
+def _describe(api: "APIClient") -> str:
+    with engine_errors("describe itself"):
+        info = api.info()
+    check_limits(info, Limits())
+    modes = [mode for mode in ("rootless", "selinux", "userns") if has_option(info, mode)]
+    return ", ".join([f"version {info.get('ServerVersion')}", str(info.get("Architecture")), *modes])
+
+
+def _check_images(api: "APIClient", chosen: str | None) -> Iterator[Check]:
+    from containers.docker.images import default_image, find_image
+
+    for name in dict.fromkeys((default_image(), chosen or default_image())):
+        if image := find_image(api, name):
+            yield Check("image", True, f"{name} ({image.architecture})")
+        else:
+            remedy = f"The first run will try to pull it. To do that now: docker pull {name}"
+            yield Check("image", False, f"{name} is not on this machine", remedy)

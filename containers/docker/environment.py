@@ -1,0 +1,58 @@
+"""The environment of a sandbox: the image's own, the proxy, and caches that outlast a segment."""
+
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from containers.docker.sandbox import CACHE, HOME, TMP
+
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_CACHES = {
+    "XDG_CACHE_HOME": "cache",
+    "XDG_DATA_HOME": "data",
+    "PYTHONUSERBASE": "local",
+    "PIPX_BIN_DIR": "local/bin",
+    "UV_TOOL_BIN_DIR": "local/bin",
+    "UV_PYTHON_BIN_DIR": "local/bin",
+    "npm_config_prefix": "local",
+    "npm_config_cache": "npm",
+    "PNPM_HOME": "pnpm",
+    "YARN_GLOBAL_FOLDER": "yarn",
+    "BUN_INSTALL_CACHE_DIR": "bun",
+    "CARGO_HOME": "cargo",
+    "GOPATH": "go",
+    "GEM_HOME": "gem",
+    "BUNDLE_APP_CONFIG": "bundle",
+    "GRADLE_USER_HOME": "gradle",
+    "MAVEN_USER_HOME": "maven",
+    "COMPOSER_HOME": "composer",
+    "NUGET_PACKAGES": "nuget",
+}
+_PROGRAMS = ("local/bin", "pnpm", "cargo/bin", "go/bin", "gem/bin")
+_DEFAULTS = {
+    "LANG": "C.UTF-8",
+    # An engine's virtual machine may show a shared folder as root's, and git would then refuse it.
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "safe.directory",
+    "GIT_CONFIG_VALUE_0": "*",
+}
+
+
+def sandbox_environment(image: Mapping[str, str], gateway_url: str, bash: str) -> dict[str, str]:
+    env = _DEFAULTS | {name: value for name, value in image.items() if not _is_ours(name)}
+    env |= {name: f"{CACHE}/{folder}" for name, folder in _CACHES.items()}
+    # Last on PATH, so that nothing a segment installs stands in for the git or bash of a later one.
+    env["PATH"] = ":".join([image.get("PATH", _PATH), *(f"{CACHE}/{folder}" for folder in _PROGRAMS)])
+    env["MAVEN_OPTS"] = f"{image.get('MAVEN_OPTS', '')} -Dmaven.repo.local={CACHE}/maven/repository".strip()
+    # The system's packages are read-only here, so pip falls back on a user install.
+    env |= {"HOME": HOME, "TMPDIR": TMP, "SHELL": bash, "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    proxy = {
+        "http_proxy": gateway_url,
+        "https_proxy": gateway_url,
+        "no_proxy": str(urlsplit(gateway_url).hostname),
+    }
+    return env | proxy | {name.upper(): value for name, value in proxy.items()}
+
+
+def _is_ours(name: str) -> bool:
+    """An image has no say in where requests go, or in whether Claude Code runs its hooks."""
+    return name.upper().endswith("_PROXY") or name.startswith(("ANTHROPIC_", "CLAUDE", "CCR_"))

@@ -1,0 +1,31 @@
+"""What a gateway is allowed to do, and what it reports."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from containers.gateway.allow_hosts import HostRule
+from containers.gateway.observations import Observation
+
+
+@dataclass(frozen=True, repr=False)
+class Provider:
+    """Where model requests go. Each field can hold a secret, so none is in the repr."""
+
+    url: str
+    headers: Mapping[str, str]
+    """The real credential, and the profile's custom headers."""
+    proxy: str | None = None
+    """Used in place of the host's proxy settings."""
+
+
+@dataclass(frozen=True)
+class Grant:
+    judge: Callable[[object], object] | None = None
+    """Answers a hook's decoded JSON. It may block, and is called for one request at a time."""
+    provider: Provider | None = None
+    hosts: Sequence[HostRule] = ()
+    web_tools: bool = False
+    """Whether a request may make the provider fetch something."""
+    max_requests: int | None = None
+    observe: Callable[[Observation], None] = field(default=lambda _: None)
+    """Called on the gateway's own thread, where all traffic waits for it."""

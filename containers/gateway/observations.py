@@ -1,0 +1,49 @@
+"""What a gateway reports: tokens used, hosts tried and requests refused."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+        )
+
+
+@dataclass(frozen=True)
+class Egress:
+    """One attempt to reach a host through the proxy."""
+
+    host: str
+    port: int
+    allowed: bool
+    reason: str
+    rule: str | None
+    """The `allow_hosts` entry that would allow a denied attempt, if any could."""
+
+
+@dataclass(frozen=True)
+class Used:
+    usage: Usage
+    """The running total, after an answer."""
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A model request that was not forwarded."""
+
+    reason: str
+    limit: bool
+    """True when the cause is `max_requests`."""
+
+
+Observation = Egress | Used | Refused

@@ -1,0 +1,1 @@
+"""The `worktree` backend, which runs segments on the user's machine with no container."""

@@ -1,0 +1,77 @@
+"""Holds a segment's processes on Linux and macOS, by starting them under the keeper."""
+
+import errno
+import fcntl
+import marshal
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from executor.backends.protocol import Launch
+from executor.backends.strict_shell import strict_script
+from executor.programs import find_program
+
+assert sys.platform != "win32"
+
+_KEEPER = str(Path(__file__).with_name("keeper.py"))
+_LOCK = "keeper.lock"
+
+
+def shell(command: str, *, strict: bool = False) -> list[str]:
+    if strict:  # The rules for a review need bash itself.
+        return [find_program("bash") or "/bin/bash", "-c", strict_script(command)]
+    return [find_program("bash") or "/bin/sh", "-c", command]
+
+
+class ProcessTree:
+    def __init__(self, launch: Launch, folder: Path) -> None:
+        program = shutil.which(launch.argv[0], path=launch.env.get("PATH", ""))
+        if not program:
+            raise OSError(errno.ENOENT, "There is no such program")
+        self._lifeline, theirs = socket.socketpair()
+        with theirs, open(folder / _LOCK, "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            self.popen = subprocess.Popen(
+                [sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno()), str(lock.fileno())],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=launch.cwd,
+                env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+                pass_fds=(theirs.fileno(), lock.fileno()),
+                start_new_session=True,
+            )
+        argv = [os.fsencode(part) for part in launch.argv]
+        env = {os.fsencode(name): os.fsencode(value) for name, value in launch.env.items()}
+        imports = [folder for folder in sys.path if os.path.isabs(folder)]
+        self._lifeline.sendall(marshal.dumps((os.fsencode(program), argv, env, imports)))
+
+    def wait(self) -> int:
+        code = self.popen.wait()
+        self._lifeline.close()
+        return code if code >= 0 else 128 - code
+
+    def kill(self) -> None:
+        with suppress(OSError):
+            self._lifeline.shutdown(socket.SHUT_WR)
+
+
+def await_end(folder: Path, seconds: float = 5) -> bool:
+    """Whether a dead run's keeper has finished. It holds the lock until its last process is gone."""
+    deadline = time.monotonic() + seconds
+    try:
+        with open(folder / _LOCK, "rb") as lock:
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return True
+                time.sleep(0.02)
+    except FileNotFoundError:
+        return True
+    return False

@@ -1,0 +1,74 @@
+"""From what the user typed to a batch: a new one, or a recorded one that the arguments must agree with."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from executor.batch.record import Batch, find_batch
+from executor.batch.state import BatchState
+from executor.chain.document import Node
+from executor.chain.load import LoadedChain, check_input
+from executor.errors import UsageError
+from executor.run.plan import Request
+from profiles.locations import ccr_home
+
+
+@dataclass(frozen=True)
+class Order:
+    """None stands for an argument that was not given."""
+
+    loaded: LoadedChain | None
+    repos: list[str] | None
+    input: str | None
+    profile: str | None
+    jobs: int | None
+    scheduler: str | None
+    max_cost_usd: float | None
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Those given of what may change when a batch is resumed."""
+        given = {"jobs": self.jobs, "scheduler": self.scheduler, "max_cost_usd": self.max_cost_usd}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class _Recorded(LoadedChain):
+    def where(self, index: int, key: str) -> str:
+        return f"segment {self.chain.segments[index].name!r}"
+
+
+def new_batch(order: Order, started_in: Path) -> tuple[Batch, Request]:
+    if order.loaded is None or order.repos is None:
+        raise UsageError("Give a chain FILE and --repos LIST, or --resume ID.")
+    check_input(order.loaded.chain, order.input)
+    state = BatchState(
+        id=secrets.token_hex(4),
+        chain=order.loaded.chain,
+        chain_file=str(order.loaded.path),
+        started_in=str(started_in),
+        input=order.input,
+        profile=order.profile,
+        repos=order.repos,
+    ).model_copy(update=order.settings)
+    return Batch(ccr_home(), state), _request(state, order.loaded)
+
+
+def resumed_batch(order: Order, name: str) -> tuple[Batch, Request]:
+    batch = find_batch(ccr_home(), name)
+    state = batch.state = batch.state.model_copy(update=order.settings)
+    for what, given, recorded in (
+        ("chain", order.loaded and order.loaded.chain, state.chain),
+        ("list of repositories", order.repos, state.repos),
+        ("input", order.input, state.input),
+        ("profile", order.profile, state.profile),
+    ):
+        if given is not None and given != recorded:
+            raise UsageError(
+                f"Batch {state.id} was started with another {what}. "
+                "Leave it out to go on with the recorded one, or start a new batch."
+            )
+    return batch, _request(state, _Recorded(state.chain, [], Path(state.chain_file), Node("", 1)))
+
+
+def _request(state: BatchState, loaded: LoadedChain) -> Request:
+    return Request(loaded, Path(state.started_in), state.input, auto=True, profile=state.profile)

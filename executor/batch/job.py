@@ -1,0 +1,157 @@
+"""One repository's job, on the machine that runs it. It is an ordinary unattended run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from containers.errors import SandboxError
+from executor.batch.cost_cap import CRUMB
+from executor.batch.record import folder_of, keep_patch, patch_file
+from executor.batch.state import Result, Standing, is_due
+from executor.chain.schema import Chain
+from executor.errors import CcrError
+from executor.run import loop, recovery
+from executor.run.context import backend_for
+from executor.run.kept_work import final_outcome, patch_of
+from executor.run.plan import Plan, Request, plan_resume, plan_run
+from executor.run.record import events
+from executor.run.record.private_files import private_folder
+from executor.run.record.store import Record
+from executor.run.record.summary import summarize
+from executor.run.stop import Stop
+from executor.workspace.safe_files import write_atomically
+from profiles.errors import ProfileError
+from profiles.locations import ccr_home
+
+Report = Callable[[Result], None]
+
+_WIND_DOWN = 30
+"""Seconds that a run whose submitter was killed gets to seal its work and let go of its record."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that travels to a worker. It names profiles, and holds none."""
+
+    batch: str
+    number: int
+    repo: str
+    request: Request
+    share: float | None = None
+    """What it may spend of the batch's cap."""
+    retry_failed: bool = False
+    earlier_run: str | None = None
+
+    @property
+    def patch(self) -> Path:
+        """Where the patch is kept on this machine."""
+        return patch_file(folder_of(ccr_home(), self.batch), self.number, self.repo)
+
+
+def plan_any(request: Request) -> Plan:
+    """The plan that every repository will get. Planning never opens the URL."""
+    plan = plan_run(replace(request, repo="https://repository.invalid/any"))
+    state = plan.record.state
+    state.place = replace(state.place, source="each repository")
+    return plan
+
+
+def check_sandbox(request: Request) -> None:
+    """Start an empty sandbox, so that an unfit engine fails once and an image is pulled once."""
+    plan = plan_any(request)
+    with backend_for(plan, plan.record.temporary / "cache") as backend:
+        backend.prepare(lambda _: None)
+
+
+def runs_begun(batch: str) -> dict[int, str]:
+    """The run that this machine began for each job of the batch."""
+    return {int(path.stem): path.read_text("ascii") for path in _pointers(batch).glob("*.run")}
+
+
+def run_job(job: Job, report: Report, stop: Stop) -> Result:
+    """Go on with the job's run if this machine has one, else start it. Any end gives a result."""
+    try:
+        record = _go_on(job, report, stop) or _start(job, report, stop)
+        result = _result(record, _standing(job, record))
+        report(result.model_copy(update={"outcome": "running"}))  # its cost counts, even if no patch follows
+        keep_patch(job.patch, patch_of(record))
+    except KeyboardInterrupt:
+        return Result(outcome="interrupted", message="The batch was stopped before its run began.")
+    except (CcrError, ProfileError, SandboxError, OSError) as error:
+        return Result(outcome="error", message=str(error))
+    except Exception as error:  # one repository's surprise must not end the others
+        return Result(outcome="error", message=f"ccr failed with {type(error).__name__}: {error}")
+    return result
+
+
+def _start(job: Job, report: Report, stop: Stop) -> Record:
+    stop.check()
+    loaded = replace(job.request.loaded, chain=_within_share(job, spent=0))
+    plan = plan_run(replace(job.request, loaded=loaded, repo=job.repo))
+    private_folder(_pointers(job.batch))
+    write_atomically(_pointer(job), plan.record.state.id)
+    loop.start(plan, _reporting(plan.record, report), None, stop)
+    return plan.record
+
+
+def _go_on(job: Job, report: Report, stop: Stop) -> Record | None:
+    home, pointer = ccr_home(), _pointer(job)
+    run_id = pointer.read_text("ascii") if pointer.exists() else None
+    if run_id is None or not (home / "runs" / run_id / "run.json").exists():
+        return None
+    record = Record.load(home, run_id)
+    with record.held(_WIND_DOWN):
+        if record.state.discarded:
+            return None
+    with recovery.taken(record):
+        if is_due(_standing(job, record), job.retry_failed) and not final_outcome(record):
+            record.state.chain = _within_share(job, spent=record.state.cost_usd or 0)
+            # The job has brought the chain as it was given.
+            record.state.redacted = [part for part in record.state.redacted or ["input"] if part != "chain"]
+            plan = plan_resume(record, auto=True, keep=True, input=job.request.input)
+            loop.carry_on(plan, _reporting(record, report), None, stop)
+    return record
+
+
+def _pointers(batch: str) -> Path:
+    return folder_of(ccr_home(), batch) / "begun"
+
+
+def _pointer(job: Job) -> Path:
+    return _pointers(job.batch) / f"{job.number}.run"
+
+
+def _within_share(job: Job, spent: float) -> Chain:
+    chain = job.request.loaded.chain
+    if job.share is None or (chain.max_cost_usd is not None and chain.max_cost_usd <= spent + job.share):
+        return chain
+    return chain.model_copy(update={"max_cost_usd": spent + job.share})
+
+
+def _standing(job: Job, record: Record) -> Standing:
+    state, cap = record.state, record.state.chain.max_cost_usd
+    if state.outcome is None or state.outcome.reason == "signal":
+        return "interrupted"
+    if state.outcome.exit_code == 0:
+        return "passed"
+    used_up = (
+        cap is not None
+        and cap != job.request.loaded.chain.max_cost_usd
+        and (state.cost_usd or 0) + CRUMB >= cap
+    )
+    return "capped" if state.outcome.reason == "limit" and used_up else "failed"
+
+
+def _reporting(record: Record, report: Report) -> events.Emit:
+    def emit(event: events.Event) -> None:
+        if isinstance(event, events.Started | events.Ended | events.TokensUsed):
+            report(_result(record, "running"))
+
+    return emit
+
+
+def _result(record: Record, outcome: Standing) -> Result:
+    summary = summarize(record)
+    summary["message"] = record.scrub(summary["message"])
+    message = "It used up its share of the batch's cap." if outcome == "capped" else summary["message"]
+    return Result(outcome=outcome, message=message, summary=summary)

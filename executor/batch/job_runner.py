@@ -1,0 +1,59 @@
+"""Where a batch's jobs run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Protocol, TypeVar
+
+from executor.batch.dask_address import checked_address
+from executor.batch.job import Job, Report, run_job
+from executor.batch.state import Result
+from executor.errors import CcrError, UsageError
+from executor.run.stop import Stop
+
+LOCAL_JOBS = 4
+
+Given = TypeVar("Given")
+Answer = TypeVar("Answer")
+
+
+class Unavailable(CcrError):
+    """The job did not start, and no other can."""
+
+
+class Crew(Protocol):
+    slots: int
+    """How many jobs run at once, unless the user says."""
+
+    def ask(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
+        """Call a module's function wherever jobs may run. Raises if any call does."""
+
+    def run(self, job: Job, report: Report, stop: Stop) -> Result:
+        """Run a job at most once, and return when its patch is on this machine. Called from many threads."""
+
+
+class ThisMachine:
+    slots = LOCAL_JOBS
+
+    def ask(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
+        return [question(given)]
+
+    def run(self, job: Job, report: Report, stop: Stop) -> Result:
+        return run_job(job, report, stop)
+
+
+@contextmanager
+def open_crew(scheduler: str | None, batch: str) -> Iterator[Crew]:
+    if scheduler is None:
+        yield ThisMachine()
+        return
+    address = checked_address(scheduler)
+    if not find_spec("distributed"):
+        raise UsageError(
+            "--scheduler needs Dask, which is not installed beside ccr. Install ccr with its extra "
+            "`cluster`, as in: pip install '.[cluster]'"
+        )
+    from executor.batch.dask_cluster import open_cluster
+
+    with open_cluster(address, batch) as cluster:
+        yield cluster

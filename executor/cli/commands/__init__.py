@@ -1,0 +1,1 @@
+"""One module for each command. `executor.cli.command_names` lists them."""

@@ -1,0 +1,1 @@
+"""`ccr runs`, with one module for each subcommand."""

@@ -1,0 +1,17 @@
+"""`ccr runs merge`."""
+
+import sys
+
+import click
+
+from executor.cli.commands.runs.arguments import id_argument, open_run, yes_option
+
+
+@click.command()
+@id_argument
+@yes_option
+def merge(run: str, yes: bool) -> None:
+    """Merge a run's work, even if its reviews refused it."""
+    from executor.cli.manual_merge import merge_run
+
+    sys.exit(merge_run(open_run(run), yes=yes))

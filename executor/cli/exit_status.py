@@ -1,0 +1,67 @@
+"""Runs a command, and turns however it ends into one message and an exit status."""
+
+import gc
+import io
+import os
+import sys
+
+import click
+
+from containers.errors import SandboxError
+from executor.cli.root import root
+from executor.errors import CcrError
+from executor.escaping import plain
+from profiles.errors import ProfileError
+
+
+def run(args: list[str]) -> int:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, as some schedulers leave it
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Redirected output on Windows is cp1252 or GBK, which cannot hold all text.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _report(args)
+    except BrokenPipeError:
+        return 1
+    finally:
+        _flush()
+        gc.freeze()  # or Python spends a tenth of a second collecting modules on its way out
+
+
+def _report(args: list[str]) -> int:
+    try:
+        code = root.main(args, "ccr", standalone_mode=False, windows_expand_args=False)
+        return code if isinstance(code, int) else 0
+    except click.ClickException as error:
+        usage = io.StringIO()
+        error.show(usage)
+        click.echo(plain(usage.getvalue()), err=True, nl=False)
+        message, code = error.format_message(), error.exit_code
+    except (CcrError, ProfileError, SandboxError, OSError, KeyboardInterrupt, click.Abort) as error:
+        message, code = _explain(error)
+        click.echo(f"ccr: {plain(message)}", err=True)
+    if "--json" in args and (args[0] in ("chain", "batch") or args[:2] == ["runs", "resume"]):
+        from executor.cli.views.summary import print_refusal
+
+        print_refusal(args[0], message, code)
+    return int(code)
+
+
+def _explain(error: BaseException) -> tuple[str, int]:
+    if isinstance(error, click.Abort | KeyboardInterrupt):
+        return "Interrupted.", 130
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
+    return str(error), error.exit_code if isinstance(error, CcrError) else 2
+
+
+def _flush() -> None:
+    """Python would flush at exit, and complain aloud of a reader that has left."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

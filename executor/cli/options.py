@@ -1,0 +1,37 @@
+"""What the commands that drive a run share: their options, and how they take signals."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from executor.errors import UsageError
+
+if TYPE_CHECKING:
+    from executor.cli.terminal.output import Verbosity
+
+auto_option = click.option("--auto", is_flag=True, help="Never pause, and merge if the gate passes.")
+keep_option = click.option("--keep", is_flag=True, help="Keep the work on its branch, and never merge.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show only grants, warnings and the summary.")
+verbose_option = click.option(
+    "-v", "--verbose", is_flag=True, help="Also show all that the agent says and does."
+)
+input_option = click.option("-i", "--input", "text", metavar="TEXT", help="What {{input}} stands for.")
+input_file_option = click.option(
+    "--input-file", metavar="FILE", help="Read the input from FILE, or - for stdin."
+)
+profile_option = click.option("--profile", metavar="NAME", help="Use this profile for every segment.")
+
+
+def verbosity(quiet: bool, verbose: bool) -> "Verbosity":
+    if quiet and verbose:
+        raise UsageError("-q and -v exclude each other. Give one of them.")
+    return "quiet" if quiet else "verbose" if verbose else "normal"
+
+
+def chosen_input(text: str | None, file: str | None) -> str | None:
+    from executor.chain.load import read_input
+
+    if text is not None and file is not None:
+        raise UsageError("--input and --input-file exclude each other. Give one of them.")
+    return text if file is None else read_input(file)

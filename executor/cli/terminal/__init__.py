@@ -1,0 +1,1 @@
+"""Talks to the terminal: output, questions, menus, the pager, the editor and signals."""

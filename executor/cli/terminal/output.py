@@ -1,0 +1,39 @@
+"""Prints lines and JSON. A terminal that was closed never ends a run."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from typing import Literal
+
+import click
+
+from executor.escaping import plain
+
+Verbosity = Literal["quiet", "normal", "verbose"]
+
+
+def say(line: str = "", *, err: bool = True) -> None:
+    """Print a line. A terminal that was closed must not end the run."""
+    with suppress(OSError, ValueError):
+        if (sys.stderr if err else sys.stdout).isatty():
+            from rich.console import Console
+
+            from executor.cli.terminal.wrapping import print_folded
+
+            print_folded(Console(stderr=err), line)
+        else:
+            click.echo(line, err=err)
+
+
+def warning(text: str) -> str:
+    return f"{click.style('warning:', fg='yellow', bold=True)} {plain(text)}"
+
+
+def can_redraw() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def print_json(content: object) -> None:
+    with suppress(OSError, ValueError):
+        click.echo(json.dumps(content))

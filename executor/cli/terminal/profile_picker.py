@@ -1,0 +1,62 @@
+"""Gets from a name to a profile, asking the user where the name is not enough."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from executor.errors import UsageError
+from executor.escaping import one_line
+from profiles.catalog import AmbiguousName, Catalog
+from profiles.custom import file_for
+from profiles.profile import Profile
+
+
+def warn(message: str) -> None:
+    click.echo(f"ccr: warning: {one_line(message)}", err=True)
+
+
+def show_warnings(catalog: Catalog) -> None:
+    """Best called once a name is resolved, since a failure repeats the warnings that bear on it."""
+    for warning in catalog.warnings:
+        warn(warning)
+
+
+def on_terminal() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def choose_profile(catalog: Catalog, name: str) -> Profile:
+    try:
+        return catalog.resolve(name)
+    except AmbiguousName as ambiguous:
+        if not (ambiguous.matches and on_terminal()):
+            raise
+        return pick(ambiguous.matches, f"{name!r} matches several profiles.")
+
+
+def pick(profiles: Sequence[Profile], title: str) -> Profile:
+    from executor.cli.terminal.menu import choose
+    from executor.cli.terminal.profile_table import table
+
+    names = [one_line(profile.name) for profile in profiles]
+    return profiles[choose(title, names, table(profiles))]
+
+
+def full_profile_name(catalog: Catalog, name: str) -> str:
+    """The full name of the profile that `name` finds today; a part of it might find another tomorrow."""
+    profile = choose_profile(catalog, name)
+    return name if name == profile.qualified else catalog.short_name(profile)
+
+
+def editable_profile_file(catalog: Catalog, name: str) -> Path:
+    sources = {entry.source for entry in catalog.entries if name in (entry.name, entry.qualified)}
+    if sources == {"cc-switch"}:
+        raise UsageError(
+            f"{name!r} belongs to cc-switch, so change it there. "
+            f"For one of your own with that name, say custom:{name.removeprefix('cc-switch:')}."
+        )
+    if catalog.locations.problem:
+        warn(catalog.locations.problem)
+    return file_for(catalog.locations.profiles_dir, name)

@@ -1,0 +1,1 @@
+"""What ccr shows of plans, runs and batches."""

@@ -1,0 +1,62 @@
+"""What one attempt did, as shown at a pause and by `ccr runs show`."""
+
+from collections.abc import Iterator
+
+import click
+
+from executor.cli.views import wording
+from executor.escaping import plain
+from executor.run.record import events
+from executor.run.record.state import Attempt
+from executor.run.record.store import Record
+from guard.tools import SHELL_TOOLS
+
+MAX_LINES = 40
+
+
+def heading(text: str) -> str:
+    return click.style(text, bold=True)
+
+
+def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES) -> Iterator[str]:
+    yield f"== {wording.attempt_line(attempt)}"
+    if attempt.message:
+        yield from (f"  {line}" for line in plain(attempt.message).splitlines())
+    run = record.state.chain.segments[attempt.index].run
+    if answer := record.text(attempt, "answer").strip("\n"):
+        yield heading("End of its output" if run else "Answer")
+        yield from wording.quoted("\n".join(answer.split("\n")[-MAX_LINES:]) if run else answer, most)
+    if attempt.changes:
+        yield heading("Files changed")
+        yield from wording.change_lines(attempt.changes, attempt.changed)
+    commands, blocked = [run] if run and attempt.status != "skipped" else [], []
+    for event in record.events(attempt):
+        if isinstance(event, events.ToolJudged) and not event.allowed:
+            blocked.append(f"{event.tool} {event.subject}  ({event.gate} gate)")
+        elif isinstance(event, events.ToolJudged) and event.tool in SHELL_TOOLS:
+            commands.append(event.subject)
+    yield from _section("Commands run", commands, most)
+    yield from _section("Blocked by the guard", blocked, most)
+    yield from _section("Hosts denied", denied_hosts(record, attempt), most)
+    yield from findings_lines(record, attempt, most)
+
+
+def findings_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES) -> Iterator[str]:
+    if findings := record.text(attempt, "findings").strip():
+        yield heading(f"Findings of {wording.title(attempt)}")
+        yield from wording.quoted(findings, most)
+
+
+def denied_hosts(record: Record, attempt: Attempt) -> list[str]:
+    tried = (event for event in record.events(attempt) if isinstance(event, events.HostTried))
+    return list(dict.fromkeys(wording.denial(event) for event in tried if not event.allowed))
+
+
+def _section(name: str, entries: list[str], most: int | None) -> Iterator[str]:
+    if entries:
+        yield heading(name)
+        yield from (
+            f"  {wording.clipped(entry.strip(), 400 if most else len(entry))}" for entry in entries[:most]
+        )
+        if most and len(entries) > most:
+            yield f"  … and {len(entries) - most:,} more, which `ccr runs show` lists"

@@ -1,0 +1,159 @@
+"""The pause: shows what is being approved, and asks."""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+
+import click
+
+from executor.chain.load import read_input
+from executor.cli.terminal import questions
+from executor.cli.terminal.output import say
+from executor.cli.terminal.pager import page_diff
+from executor.cli.terminal.programs import editor
+from executor.cli.terminal.signals import ctrl_c_left_to_tool
+from executor.cli.views import wording
+from executor.cli.views.attempt import attempt_lines, heading
+from executor.cli.views.event_lines import LineView
+from executor.errors import UsageError
+from executor.escaping import one_line
+from executor.run import segment_order
+from executor.run.merge_rules import marked, pending_rechecks, review_objection, would_merge
+from executor.run.outside_deletions import deleted_outside
+from executor.run.pause import Choice, Pause
+from executor.run.record.state import Attempt
+from executor.wording import counted
+from executor.workspace.protocol import Change
+
+_SPELLED_OUT = {"": "y", "yes": "y", "n": "q", "no": "q", "quit": "q", "skip": "s", "edit": "e", "diff": "d"}
+
+
+class TerminalApprover:
+    def __init__(self, view: LineView) -> None:
+        self._view = view
+
+    def ask(self, pause: Pause) -> Choice:
+        with self._view.suspended():
+            say("\n".join(["", *_situation(pause)]))
+            questions.forget_typing()
+            keys = _keys(pause)
+            question = "  ".join(f"{click.style(f'[{key}]', bold=True)} {what}" for key, what in keys.items())
+            while True:
+                say(question)
+                if (answer := questions.ask("> ")) is None:
+                    return Choice("stop")
+                key = _SPELLED_OUT.get(answer.lower(), answer.lower())
+                if key not in keys:
+                    say(f"{wording.clipped(answer, 40)!r} is not one of the choices.")
+                    continue
+                try:
+                    if choice := _choose(key, pause):
+                        return choice
+                except (UsageError, OSError) as error:  # such as an editor that is missing or cannot start
+                    say(one_line(str(error)))
+
+
+def _attempts(pause: Pause) -> list[Attempt]:
+    """The attempt to approve, after those that broke off and left it work which no pause has shown."""
+    if pause.after is None:
+        return []
+    broken = segment_order.unfinished(pause.record.state, before=pause.after)
+    return [*(each for each in broken if each.changed_files), pause.after]
+
+
+def _situation(pause: Pause) -> Iterator[str]:
+    state, upcoming = pause.record.state, pause.upcoming
+    isolated = state.place.kind != "in-place"
+    for attempt in _attempts(pause):
+        yield from attempt_lines(pause.record, attempt)
+    if isolated and state.attempts and not (upcoming and pause.after):
+        changes = marked(state, pause.workspace.changes())
+        yield heading(f"The whole run changed {counted(len(changes), 'file')}")
+        yield from wording.change_lines(changes, len(changes))
+    if upcoming:
+        hint = " (optional: you may skip it)" * upcoming.optional
+        yield f"{heading('Next:')} {one_line(upcoming.name)}{hint}"
+        if upcoming.run:
+            yield (
+                "It runs this command"
+                + " on your machine, with no container" * (state.backend == "worktree")
+                + ":"
+            )
+            yield from wording.quoted(upcoming.run)
+    elif objection := review_objection(state, pause.workspace.tree()):
+        if isolated:
+            yield f"{one_line(objection)} Nothing will be merged."
+    else:
+        yield from _recheck_lines(pause)
+        yield from deletion_lines(deleted_outside(state, pause.workspace))
+    if isolated:
+        yield f"Edits that you make now are kept: {one_line(str(state.place.cwd))}"
+
+
+def _recheck_lines(pause: Pause) -> Iterator[str]:
+    state = pause.record.state
+    where = " on your machine, with no container" if state.backend == "worktree" else ""
+    for index in pending_rechecks(state, pause.workspace):
+        review = state.chain.segments[index]
+        yield f"The work has changed since {one_line(review.name)} saw it, so this runs again first{where}:"
+        yield from wording.quoted(review.run or "")
+
+
+def deletion_lines(paths: Sequence[str]) -> Iterator[str]:
+    if paths:
+        files = counted(len(paths), "file")
+        yield heading(f"Merging deletes {files} of yours that went from the workspace outside any segment")
+        yield from wording.change_lines((Change(path, "deleted") for path in paths), len(paths))
+
+
+def _keys(pause: Pause) -> dict[str, str]:
+    state, upcoming = pause.record.state, pause.upcoming
+    isolated = state.place.kind != "in-place"
+    keys = {"y": "go on" if upcoming else "merge" if would_merge(state, pause.workspace) else "finish"}
+    if isolated:
+        keys["d"] = "diff"
+    if upcoming:
+        keys["s"] = "skip next"
+    if upcoming and upcoming.run is None:
+        keys["e"] = "edit next"
+    if isolated and pause.after:
+        keys["r"] = "redo this"
+    return keys | {"q": "stop"}
+
+
+def _choose(key: str, pause: Pause) -> Choice | None:
+    """None asks again."""
+    if key == "d":
+        # Before a merge it is the whole run that is approved.
+        since = _attempts(pause)[0].before if pause.after and pause.upcoming else None
+        page_diff(pause.workspace.diff(since))
+        return None
+    if key == "e":
+        prompt = _new_prompt(pause)
+        return Choice("edit", prompt) if prompt else None
+    if key == "r":
+        note = questions.ask("A note for the new attempt: ")
+        return Choice("stop") if note is None else Choice("redo", note)
+    return Choice("go" if key == "y" else "skip" if key == "s" else "stop")
+
+
+def _new_prompt(pause: Pause) -> str | None:
+    state = pause.record.state
+    if pause.upcoming and questions.on_terminal() and sys.stderr.isatty():
+        index = state.chain.segments.index(pause.upcoming)
+        prompt = _edited(state.prompts.get(index, pause.upcoming.prompt or ""), pause)
+    else:
+        prompt = questions.ask("The new prompt, on one line: ")
+    if not prompt:
+        say("The prompt is unchanged.")
+    return prompt
+
+
+def _edited(prompt: str, pause: Pause) -> str | None:
+    path = pause.record.temporary / "prompt.md"
+    path.write_text(prompt, encoding="utf-8")
+    with ctrl_c_left_to_tool():
+        if subprocess.call([*editor(), str(path)], stdout=sys.stderr):
+            return None
+    edited = read_input(str(path))
+    return edited if edited.strip() and edited.strip() != prompt.strip() else None

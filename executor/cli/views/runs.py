@@ -1,0 +1,92 @@
+"""The list of runs, and one run in full."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from executor.cli.terminal.output import print_json, say, warning
+from executor.cli.views.attempt import attempt_lines, heading
+from executor.cli.views.summary import outcome_lines
+from executor.errors import CcrError
+from executor.escaping import one_line
+from executor.run import recovery
+from executor.run.lookup import all_runs, describe
+from executor.run.record.state import now
+from executor.run.record.store import Record
+from executor.run.record.summary import summarize
+from executor.wording import duration, size
+
+
+def recover(record: Record) -> None:
+    """A run that cannot be sealed yet can still be looked at."""
+    try:
+        recovery.recover_if_dead(record)
+    except (CcrError, OSError) as error:
+        say(warning(f"Run {record.state.id} is not sealed yet, in {record.state.place.root}. {error}"))
+
+
+def print_runs(home: Path, *, as_json: bool) -> None:
+    records, problems = all_runs(home)
+    for problem in problems:
+        say(warning(problem))
+    for record in records:
+        recover(record)
+    if as_json:
+        print_json([_entry(record) for record in records])
+    elif records:
+        _print_table(records)
+    else:
+        say("No runs yet. Start one with `ccr chain FILE`, or watch `ccr demo`.")
+
+
+def print_run(record: Record, *, as_json: bool) -> None:
+    if as_json:
+        print_json(_entry(record))
+        return
+    state = record.state
+    lines = [
+        heading(one_line(f"Run {state.id} of {state.chain.name}: {describe(record)}")),
+        f"Started {state.started.astimezone():%Y-%m-%d %H:%M}, on the {state.backend} backend",
+        one_line(f"Source: {state.place.source}"),
+        one_line(f"Record: {record.folder}"),
+        *map(warning, state.warnings),
+    ]
+    say("\n".join(lines), err=False)
+    for attempt in state.attempts:
+        say("\n".join(["", *attempt_lines(record, attempt, most=None)]), err=False)
+    say("\n".join(["", *outcome_lines(record)]), err=False)
+
+
+def _entry(record: Record) -> dict[str, object]:
+    state = record.state
+    return summarize(record) | {
+        "name": state.chain.name,
+        "source": state.place.source,
+        "started": state.started.isoformat(),
+        "state": describe(record),
+        "bytes": _disk_use(record),
+    }
+
+
+def _print_table(records: list[Record]) -> None:
+    rows = [("ID", "AGE", "SIZE", "STATE", "CHAIN")]
+    for record in records:
+        state = record.state
+        age = duration((now() - state.started).total_seconds())
+        what = one_line(f"{state.chain.name}  {state.place.source}")
+        rows.append((state.id, age, size(_disk_use(record)), describe(record), what))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _disk_use(record: Record) -> int:
+    place, total = record.state.place, 0
+    for top in (record.folder, *([] if place.kind == "in-place" else [Path(place.root)])):
+        for folder, _, names in os.walk(top):
+            for name in names:
+                with suppress(OSError):
+                    total += os.lstat(os.path.join(folder, name)).st_size
+    return total

@@ -1,0 +1,112 @@
+"""How a run ended: for a person, with the next command to type, and as the `--json` object."""
+
+from collections.abc import Iterator
+
+import click
+
+from executor.cli.terminal.output import print_json, say
+from executor.cli.views import wording
+from executor.cli.views.attempt import denied_hosts, findings_lines, heading
+from executor.escaping import one_line, plain
+from executor.run import segment_order
+from executor.run.cost import cap_reached
+from executor.run.record.store import Record
+from executor.run.record.summary import last_answer, refusal, summarize
+from executor.wording import COST_LABEL, duration, listed
+
+
+def print_refusal(command: str, message: str, exit_code: int) -> None:
+    """The JSON object of a command that could not begin."""
+    if command == "batch":
+        from executor.batch import summary
+
+        print_json(summary.refusal(message, exit_code))
+    else:
+        print_json(refusal(message, exit_code))
+
+
+def print_summary(record: Record, *, as_json: bool, answer: bool = False, hints: bool = True) -> None:
+    if as_json:
+        print_json(summarize(record))
+    outcome = record.state.outcome
+    for line in _results(record, answer):
+        say(line, err=as_json)
+    for line in outcome_lines(record, hints=hints):
+        say(line, err=as_json or bool(outcome and outcome.exit_code))
+
+
+def _results(record: Record, answer: bool) -> Iterator[str]:
+    state = record.state
+    done = [attempt for attempt in state.attempts if attempt.status == "done"]
+    speakers = [attempt for attempt in segment_order.finished(state)[-1:] if answer and attempt.profile]
+    if _changed_nothing(record) and (worker := last_answer(record)) and worker not in speakers:
+        speakers.insert(0, worker)  # Its answer is all that came of the run, and may be a question.
+    for attempt in speakers:
+        if text := record.text(attempt, "answer").strip():
+            yield heading(f"Answer of {wording.title(attempt)}")
+            yield from wording.quoted(text)
+    for attempt in {attempt.index: attempt for attempt in done}.values():
+        yield from findings_lines(record, attempt)
+    for attempt in state.attempts:
+        if state.chain.segments[attempt.index].review and attempt.changes and attempt.status != "rolled-back":
+            names = listed(change.path for change in attempt.changes)
+            yield one_line(f"The review {wording.title(attempt)!r} itself changed: {names}")
+        for denial in denied_hosts(record, attempt)[:10]:
+            yield f"{wording.title(attempt)} was denied {denial}"
+
+
+def _changed_nothing(record: Record) -> bool:
+    state = record.state
+    if state.outcome and state.outcome.reason == "no-changes":
+        return True
+    ended = state.outcome is not None and state.outcome.reason in ("passed", "review")
+    return ended and not any(attempt.changed_files for attempt in state.attempts)
+
+
+def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
+    state, outcome = record.state, record.state.outcome
+    if outcome:
+        is_good = outcome.exit_code == 0 and outcome.reason != "overridden"
+        colour = "green" if is_good else "red" if outcome.status == "failed" else "yellow"
+        first, *rest = plain(outcome.message).split("\n")
+        word = "Discarded" if state.discarded else outcome.status.capitalize()
+        yield f"{click.style(f'{word}.', fg=colour, bold=True)} {first}"
+        yield from (f"  | {line}" for line in rest)
+    totals = [duration(sum(attempt.seconds for attempt in state.attempts))]
+    totals += wording.spending(state.tokens, state.cost_usd)
+    blocked = sum(attempt.blocked for attempt in state.attempts)
+    label = f" ({COST_LABEL})" * (state.cost_usd is not None)
+    yield f"Run {state.id}: {', '.join(totals)}{label}" + f", {blocked} blocked" * bool(blocked)
+    if state.opened:
+        branch = f", on the branch {state.place.branch}" if state.place.branch else ""
+        yield one_line(f"The work is in {state.place.root}{branch}.")
+    if state.saved:
+        in_place = state.place.kind == "in-place"
+        what = "The run deleted or overwrote these, now" if in_place else "Not committed, but"
+        yield one_line(f"{what} saved in {record.saved}: {listed(state.saved, 30)}")
+    if state.leftovers:
+        yield leftovers_line(state.leftovers)
+    if hints:
+        yield from (f"  {f'ccr runs {verb} {state.id}':<26} {why}" for verb, why in _next_commands(record))
+
+
+def leftovers_line(paths: list[str]) -> str:
+    return one_line(f"Not deleted yet, which `ccr runs clean` will finish: {listed(paths)}")
+
+
+def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
+    state, outcome = record.state, record.state.outcome
+    if outcome is None or state.discarded:
+        return
+    if (left := segment_order.next_index(state)) is None:
+        if outcome.reason in ("error", "stopped", "signal"):
+            yield "resume", "finish the run"
+    elif outcome.status != "merged" and (state.chain.segments[left].run or not cap_reached(state)):
+        yield "resume", f"go on from {one_line(state.chain.segments[left].name)}"
+    if state.opened and state.place.kind != "in-place":
+        yield "diff", "read the work"
+        if not state.untrusted:
+            yield "merge", "take it"
+        yield "discard", "drop it"
+    else:
+        yield "report", "see all that happened"

@@ -1,0 +1,71 @@
+"""How figures, attempts and blocks of text read in every view."""
+
+from collections.abc import Iterable, Iterator
+
+import click
+
+from executor.escaping import one_line, plain
+from executor.run.record.events import HostTried
+from executor.run.record.state import Attempt, Tokens
+from executor.wording import counted, duration, money
+from executor.workspace.protocol import Change
+
+
+def spending(tokens: Tokens, cost_usd: float | None) -> list[str]:
+    return [counted(tokens.total, "token")] * bool(tokens.total) + (
+        [] if cost_usd is None else [money(cost_usd)]
+    )
+
+
+def title(attempt: Attempt) -> str:
+    if attempt.kind == "recheck":
+        return f"{one_line(attempt.name)} (recheck)"
+    return one_line(attempt.name) + (f" (attempt {attempt.attempt})" if attempt.attempt > 1 else "")
+
+
+def standing(attempt: Attempt) -> str:
+    """An attempt's verdict or status, in its colour."""
+    word = (attempt.status == "done" and attempt.verdict) or attempt.status
+    colours = {"done": "green", "pass": "green", "failed": "red", "running": "cyan"}
+    return click.style(word, fg=colours.get(word, "yellow"), bold=True)
+
+
+def attempt_line(attempt: Attempt) -> str:
+    facts = [duration(attempt.seconds)] * (attempt.status not in ("skipped", "running"))
+    facts += spending(attempt.tokens, attempt.cost_usd)
+    facts += [f"{counted(attempt.changed, 'file')} changed"] * bool(attempt.changed)
+    facts += [f"{attempt.blocked} blocked"] * bool(attempt.blocked)
+    return ", ".join([f"{click.style(title(attempt), bold=True)}: {standing(attempt)}", *facts])
+
+
+def clipped(text: str, width: int = 200) -> str:
+    return one_line(text[:width]) + ("…" if len(text) > width else "")
+
+
+def quoted(text: str, most: int | None = None) -> Iterator[str]:
+    """Another's text behind a margin, so that it cannot pass for ccr's own."""
+    lines = plain(text).strip("\n").split("\n")
+    for line in lines[:most]:
+        yield f"  {click.style('|', dim=True)} {line if most is None else clipped(line.expandtabs(4), 2000)}"
+    if most is not None and len(lines) > most:
+        yield f"  … and {counted(len(lines) - most, 'more line')}"
+
+
+def change_lines(changes: Iterable[Change], total: int, most: int = 30) -> Iterator[str]:
+    """`changes` comes with the sensitive ones first, and none of those is left out."""
+    shown = 0
+    for change in changes:
+        if shown >= most and not change.sensitive:
+            break
+        mark = "  " + click.style("SENSITIVE", fg="red", bold=True) if change.sensitive else ""
+        yield f"  {change.kind:<8} {one_line(change.path)}{mark}"
+        shown += 1
+    if total > shown:
+        yield f"  … and {total - shown:,} more"
+
+
+def denial(tried: HostTried) -> str:
+    host = f"{clipped(tried.host)}:{tried.port}"
+    if tried.rule:
+        return f'{host}. To allow it, add to the segment: allow_hosts: ["{one_line(tried.rule)}"]'
+    return f"{host}. {one_line(tried.reason)}"

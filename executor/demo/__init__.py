@@ -1,0 +1,1 @@
+"""What `ccr demo` runs: a sample project, a chain and a script for the model."""

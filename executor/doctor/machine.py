@@ -1,0 +1,64 @@
+"""Checks that this machine has git, Claude Code and readable profiles."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+
+from containers.docker.diagnosis import Check
+from executor.agent.binary import find_claude
+from executor.errors import UsageError
+from executor.programs import find_program
+from profiles.catalog import Catalog
+from profiles.errors import ProfileError
+
+_OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
+_VERSION_SECONDS = 30
+
+
+def check_git() -> Check:
+    remedy = "Install git {}.{} or newer, and put it on PATH.".format(*_OLDEST_GIT)
+    git = find_program("git")
+    if not (git and (version := _version(git))):
+        return Check("git", False, f"{git} does not run" if git else "not found", remedy)
+    recent = tuple(map(int, version.split("."))) >= _OLDEST_GIT
+    return Check("git", recent, f"{version} at {git}", remedy)
+
+
+def check_claude() -> Check:
+    remedy = "Reinstall ccr, or point CCR_CLAUDE at a Claude Code that runs on this machine."
+    try:
+        claude = find_claude()
+    except UsageError as error:
+        return Check.failed("Claude Code", error)
+    version = _version(claude)
+    detail = f"{version} at {claude}" if version else f"{claude} does not run"
+    return Check("Claude Code", bool(version), detail, remedy)
+
+
+def _version(program: str) -> str | None:
+    try:
+        with tempfile.TemporaryDirectory() as elsewhere:
+            printed = subprocess.check_output(
+                [program, "--version"],
+                cwd=elsewhere,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_VERSION_SECONDS,
+            )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    found = re.search(rb"\d+(\.\d+)+", printed)
+    return found[0].decode() if found else None
+
+
+def check_profile_files(catalog: Catalog) -> Iterator[Check]:
+    for warning in catalog.warnings:
+        yield Check.failed("profiles", ProfileError(warning))
+    if not catalog.entries:
+        yield Check("profiles", False, "there are none", "Create one with `ccr profile add NAME`.")
+    if catalog.default:
+        try:
+            catalog.resolve(".")
+        except ProfileError as error:
+            yield Check.failed("default", error)

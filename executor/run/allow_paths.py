@@ -1,0 +1,61 @@
+"""What a segment is granted: its paths outside the workspace, and the guard's policy."""
+
+import os
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from containers.docker.engine import engine_socket
+from containers.mounts import GrantedPath, grant_path
+from executor.agent.binary import find_claude
+from executor.chain.schema import Segment
+from executor.errors import UsageError
+from executor.run.record.state import RunState
+from executor.workspace.git.checkout import enclosing_checkout
+from executor.workspace.kinds.clone import own_git_dirs
+from executor.workspace.locate import git_dirs
+from profiles.locations import locate
+
+Granted = tuple[GrantedPath, ...]
+
+
+def grant_paths(segment: Segment, state: RunState) -> Granted:
+    """Check `allow_paths`. Each is held to where it led when the run first began, across `resume` too."""
+    if not segment.allow_paths:
+        return ()
+    forbidden, granted = _forbidden(state), []
+    for entry in segment.allow_paths:
+        path = Path(state.started_in, os.path.expanduser(entry.path))
+        now = grant_path(path, read_only=entry.read_only, forbidden=forbidden)
+        granted.append(replace(now, resolved=Path(state.paths.setdefault(str(now.path), str(now.resolved)))))
+    return tuple(granted)
+
+
+def _forbidden(state: RunState) -> dict[Path, str]:
+    locations = locate()
+    packages = (Path(__file__).parents[2] / name for name in ("containers", "executor", "guard", "profiles"))
+    forbidden = {
+        locations.home: "CCR_HOME",
+        locations.profiles_dir: "the folder of profiles",
+        **dict.fromkeys(locations.profiles_dir.glob("*.json"), "a profile"),  # it may be a link
+        locations.db: "cc-switch's database",
+        **dict.fromkeys((Path(sys.prefix), *packages, Path(sys.argv[0]).absolute()), "ccr's installation"),
+        Path(os.path.realpath(sys.executable)): "ccr's Python",
+        Path(os.__file__).parent: "ccr's Python library",
+        Path(find_claude()): "the Claude Code binary",
+        **dict.fromkeys(_users_git_dirs(state), "your git directory"),
+    }
+    if socket := engine_socket():
+        forbidden[socket] = "the engine's socket"
+    return forbidden
+
+
+def _users_git_dirs(state: RunState) -> list[Path]:
+    """The source's, and those of the repository that ccr was started in, which --repo makes another."""
+    found = git_dirs(state.place)
+    if top := enclosing_checkout(Path(state.started_in)):
+        found.append(top / ".git")
+        with suppress(UsageError):  # its .git leads to a repository that does not know it
+            found += own_git_dirs(top)
+    return found

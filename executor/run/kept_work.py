@@ -1,0 +1,59 @@
+"""The work of a run that has ended: its patch, and whether it can be resumed or merged."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from executor.errors import UsageError
+from executor.run import segment_order
+from executor.run.lookup import describe
+from executor.run.record.state import Outcome, RunState
+from executor.run.record.store import Record, RunIsLive
+from executor.run.recovery import require_whole_record
+from executor.run.user_edits import seal_edits
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.protocol import Workspace
+
+
+def final_outcome(record: Record) -> Outcome | None:
+    """The outcome that no `resume` can change, if the run has one."""
+    state = record.state
+    if state.discarded:
+        raise UsageError(f"Run {state.id} was discarded. Start a new one with `ccr chain`.")
+    nothing_left = not state.opened and segment_order.next_index(state) is None
+    return state.outcome if nothing_left or is_merged(state) else None
+
+
+def is_merged(state: RunState) -> bool:
+    return state.outcome is not None and state.outcome.status in ("merged", "done")
+
+
+def patch_of(record: Record) -> Iterator[bytes]:
+    state = record.state
+    if state.place.kind == "in-place":
+        raise UsageError(f"Run {state.id} worked in place, so ccr has no patch. Look in {state.place.root}.")
+    require_whole_record(record)
+    if state.opened and state.outcome:
+        with suppress(RunIsLive), record.held():
+            seal_edits(record, workspace_at(state.place))  # so that it shows what `merge` would take
+    return workspace_at(state.place).diff() if state.attempts else iter(())
+
+
+def require_work(record: Record, workspace: Workspace) -> None:
+    """Refuse a run with nothing to merge, and take in what the user has edited in its workspace."""
+    state = record.state
+    if state.place.kind == "in-place":
+        raise UsageError(f"Run {state.id} worked in place, so its changes are already in {state.place.root}.")
+    if not state.opened:
+        raise UsageError(f"Run {state.id} is {describe(record)}, and has no work left to merge.")
+    if state.place.kind == "clone":
+        workspace.hand_back()  # refuses, and says how to fetch the work
+    if state.untrusted:
+        raise UsageError(
+            f"ccr never merges the work of an untrusted run. Read `ccr runs diff {state.id}`, "
+            f"and give it to `git apply` in {state.place.source}."
+        )
+    seal_edits(record, workspace)
+    if not workspace.changes():
+        raise UsageError(
+            f"Run {state.id} has changed no file, so there is nothing to merge. Resume or discard it."
+        )

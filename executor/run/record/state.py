@@ -1,0 +1,162 @@
+"""What is known about a run: the content of its record's `run.json`."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from executor.chain.schema import Chain
+from executor.workspace.protocol import Change, Place
+
+FORMAT = 1
+
+Status = Literal["merged", "done", "kept", "failed"]
+Reason = Literal[
+    "passed", "no-changes", "requested", "overridden", "error", "limit", "invalid", "review",
+    "conflict", "dirty", "branch-moved", "sensitive", "stopped", "signal",
+]  # fmt: skip
+EXIT_CODES: dict[Reason, int] = {
+    "passed": 0, "no-changes": 0, "requested": 0, "overridden": 0,
+    "error": 1, "limit": 1,
+    "invalid": 2,
+    "review": 3,
+    "conflict": 4, "dirty": 4, "branch-moved": 4, "sensitive": 4,
+    "stopped": 5,
+    "signal": 130,
+}  # fmt: skip
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Stored(BaseModel, hide_input_in_errors=True, defer_build=True):
+    """Every field added after format 1 needs a default, so that older records still open."""
+
+
+class Tokens(Stored):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+    @classmethod
+    def sum(cls, parts: Iterable["Tokens"]) -> "Tokens":
+        listed = list(parts)
+        return cls(**{name: sum(getattr(part, name) for part in listed) for name in cls.model_fields})
+
+
+class Attempt(Stored):
+    """One try at one segment. Its texts and events are files of the record."""
+
+    number: int
+    """Its place among all the run's attempts, from 1."""
+    index: int
+    """Which of the chain's segments it is, from 0."""
+    name: str
+    attempt: int
+    """Its place among this segment's attempts, from 1."""
+    kind: Literal["segment", "recheck"] = "segment"
+    """A recheck runs a `run:` review again at the gate. It does not move the chain on."""
+    status: Literal["running", "done", "failed", "interrupted", "skipped", "rolled-back"] = "running"
+    message: str = ""
+    """Why it failed, or why the review gave no `pass`."""
+    verdict: Literal["pass", "needs-work"] | None = None
+    profile: str | None = None
+    model: str | None = None
+    started: datetime = Field(default_factory=now)
+    seconds: float = 0
+    tokens: Tokens = Field(default_factory=Tokens)
+    cost_usd: float | None = None
+    """Claude Code's estimate of its own calls."""
+    calls: int = 0
+    blocked: int = 0
+    before: str | None = None
+    commit: str | None = None
+    """The workspace's newest seal after the attempt, which equals `before` if it changed nothing."""
+    tree: str | None = None
+    """For a review, the workspace's name for the files that it was given."""
+    sealed: bool = False
+    sealed_late: bool = False
+    """It was sealed only after its run had ended, so the seal may hold what someone else did meanwhile."""
+    emptied: bool = False
+    """That late seal deleted more files than it left."""
+    changes: list[Change] = Field(default_factory=list)
+    """The first of the files that it changed, sensitive ones first."""
+    changed: int = 0
+    edited_after: list[str] = Field(default_factory=list)
+    """The files that the user edited before the next attempt. A rollback leaves them alone."""
+
+    @property
+    def changed_files(self) -> bool:
+        return self.changed > 0 or self.commit != self.before
+
+
+class Outcome(Stored):
+    status: Status
+    reason: Reason
+    message: str
+    commit: str | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.reason]
+
+
+class RunState(Stored):
+    format: int = FORMAT
+    id: str
+    started: datetime = Field(default_factory=now)
+    chain: Chain
+    chain_file: str
+    started_in: str
+    """Where ccr was started: the chain's relative paths are relative to it."""
+    backend: Literal["container", "worktree"]
+    keep: bool = False
+    untrusted: bool = False
+    profiles: dict[int, str] = Field(default_factory=dict)
+    """Each model segment's qualified profile, so that `resume` uses the same ones."""
+    paths: dict[str, str] = Field(default_factory=dict)
+    """What each of `allow_paths` resolved to at the start."""
+    place: Place
+    opened: bool = False
+    """Whether the workspace is there, whole."""
+    attempts: list[Attempt] = Field(default_factory=list)
+    prompts: dict[int, str] = Field(default_factory=dict)
+    """Prompts that the user replaced at a pause."""
+    note: str | None = None
+    """What the user told the segment that they rolled back."""
+    undoing: list[int] = Field(default_factory=list)
+    """The numbers of rolled-back attempts whose files may still be in the workspace."""
+    merging: bool = False
+    """The work was approved and its hand-back has begun."""
+    override: str | None = None
+    """What the gate held against the work, if a person has told ccr to merge it all the same."""
+    outcome: Outcome | None = None
+    """None while the run is live, or if ccr was killed."""
+    discarded: bool = False
+    warnings: list[str] = Field(default_factory=list)
+    saved: list[str] = Field(default_factory=list)
+    """What could not be committed, and is in the record's `saved` folder."""
+    leftovers: list[str] = Field(default_factory=list)
+    """What could not be deleted yet."""
+    redacted: list[str] | None = None
+    """Which of `chain`, `input`, `prompts` and `note` lost a secret in the record. None if not known."""
+
+    def withdraw_approval(self) -> None:
+        """An approval holds only for the work as it was, and only until its merge is given up."""
+        self.merging, self.override = False, None
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens.sum(attempt.tokens for attempt in self.attempts)
+
+    @property
+    def cost_usd(self) -> float | None:
+        costs = [attempt.cost_usd for attempt in self.attempts if attempt.cost_usd is not None]
+        return sum(costs) if costs else None

@@ -1,0 +1,64 @@
+"""The object that `--json` prints. Later versions may add fields to it, and never take one away."""
+
+from typing import Any
+
+from executor.run.record.state import Attempt, Reason
+from executor.run.record.store import Record
+
+FORMAT = 1
+
+
+def summarize(record: Record) -> dict[str, Any]:
+    state, outcome = record.state, record.state.outcome
+    return {
+        "format": FORMAT,
+        "id": state.id,
+        "status": outcome.status if outcome else "running",
+        "reason": outcome and outcome.reason,
+        "message": outcome.message if outcome else "",
+        "exit_code": outcome and outcome.exit_code,
+        "backend": state.backend,
+        "workspace": state.place.root if state.opened or state.place.kind == "in-place" else None,
+        "branch": state.place.branch if state.opened else None,
+        "commit": outcome and outcome.commit,
+        "answer": record.text(answered, "answer") if (answered := last_answer(record)) else None,
+        "segments": [_attempt(attempt) for attempt in state.attempts],
+        "saved": [str(record.saved / name) for name in state.saved],
+    }
+
+
+def last_answer(record: Record) -> Attempt | None:
+    """The last attempt of a model that did the work or, if only reviews ran, of any model."""
+    state = record.state
+    by_model = [each for each in state.attempts if each.profile and each.status == "done"]
+    working = [each for each in by_model if not state.chain.segments[each.index].review]
+    return next(reversed(working or by_model), None)
+
+
+def refusal(message: str, exit_code: int) -> dict[str, Any]:
+    """The summary of a run that never began."""
+    reason: Reason = "invalid" if exit_code == 2 else "signal" if exit_code == 130 else "error"
+    return {
+        "format": FORMAT,
+        "id": None,
+        "status": "failed",
+        "reason": reason,
+        "message": message,
+        "exit_code": exit_code,
+        **dict.fromkeys(("backend", "workspace", "branch", "commit", "answer")),
+        "segments": [],
+        "saved": [],
+    }
+
+
+def dry_run(backend: str) -> dict[str, Any]:
+    return refusal("The chain is valid. Nothing was run.", 0) | {
+        "status": "done",
+        "reason": "no-changes",
+        "backend": backend,
+    }
+
+
+def _attempt(attempt: Attempt) -> dict[str, Any]:
+    fields = {"name", "attempt", "kind", "status", "verdict", "seconds", "tokens", "cost_usd", "blocked"}
+    return attempt.model_dump(include=fields)

@@ -1,0 +1,111 @@
+"""What can be done with a recorded run: find it, recover it after a kill, merge, discard or clean it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from executor.backends.table import sweep
+from executor.errors import CcrError, UsageError
+from executor.run import ending
+from executor.run.attempt import seal
+from executor.run.outside_deletions import was_emptied
+from executor.run.record.state import Outcome
+from executor.run.record.store import Record, RunIsLive
+from executor.run.user_edits import finish_rolling_back
+from executor.workspace.kinds.table import workspace_at
+from executor.workspace.protocol import Workspace
+from executor.workspace.safe_files import remove_tree
+
+LOCK_WAIT = 3
+"""Seconds. Another `ccr runs` holds a record for a moment, which does not make the run live."""
+
+
+def _is_settled(record: Record) -> bool:
+    state = record.state
+    half_done = state.opened and (state.undoing or not all(each.sealed for each in state.attempts))
+    return state.outcome is not None and not half_done and not record.temporary.exists()
+
+
+def _end_processes(record: Record) -> bool:
+    """End whatever is left of a run that is held. True if its processes are now known to be gone."""
+    return _is_settled(record) or sweep(record.state.backend, record.state.id, record.home)
+
+
+def recover_if_dead(record: Record) -> bool:
+    """Seal what a killed run left. False if the run is live, or its processes may be."""
+    if _is_settled(record):
+        return True
+    try:
+        with record.held():
+            if not _end_processes(record):
+                return False
+            require_whole_record(record)
+            _seal_what_is_left(record)
+            return True
+    except RunIsLive:
+        return False
+
+
+@contextmanager
+def taken(record: Record, *, to_discard: bool = False) -> Iterator[Workspace]:
+    """Hold a run that is over, with all its work sealed and none of its processes left.
+
+    Work that cannot be sealed, as on a full disk, does not stop a caller who is `to_discard` it.
+    """
+    with record.held(LOCK_WAIT):
+        require_whole_record(record)
+        if not _end_processes(record):
+            raise UsageError(
+                f"Run {record.state.id} may still have a process at work. "
+                "If it ran in a container, start the Docker engine; then try again."
+            )
+        try:
+            _seal_what_is_left(record)
+        except (CcrError, OSError):
+            if not to_discard or record.state.place.kind == "in-place":  # There, the files are the user's.
+                raise
+        if record.state.leftovers:
+            ending.remove_workspace(record, workspace_at(record.state.place))
+        yield workspace_at(record.state.place)
+
+
+def require_whole_record(record: Record) -> None:
+    """Without what ccr stored of it, a workspace would look empty, and be made anew or deleted."""
+    place = record.state.place
+    try:
+        if record.state.opened:
+            workspace_at(place).check_whole()
+    except CcrError as error:
+        branch = f", and its seals on the branch {place.branch}" if place.kind == "worktree" else ""
+        raise UsageError(
+            f"The record of run {record.state.id} is not whole, so ccr leaves its work alone. {error} "
+            f"The files are in {place.root}{branch}. Put back what is missing, or take what you need and "
+            f"then delete {record.folder} yourself."
+        ) from None
+
+
+def _seal_what_is_left(record: Record) -> None:
+    """Finish what a run that is dead, with all its processes, left half done."""
+    state = record.state
+    if _is_settled(record):
+        return
+    workspace = workspace_at(state.place)
+    if state.opened:
+        workspace.end_trial()
+    for attempt in state.attempts:
+        if attempt.status == "running":
+            attempt.status, attempt.message = "interrupted", "ccr ended before the segment did."
+        if attempt.kind == "recheck" and attempt.commit:  # What it wrote has just been undone.
+            attempt.sealed = True
+        if state.opened and not attempt.sealed:
+            attempt.sealed_late = True
+            state.warnings += seal(record, workspace, attempt)
+            attempt.emptied = was_emptied(attempt, workspace)
+    finish_rolling_back(record, workspace)
+    if state.outcome is None:
+        when = "while it merged the work" if state.merging else "before the run did"
+        commit = workspace.head() if state.opened else None
+        state.outcome = Outcome(status="kept", reason="signal", message=f"ccr ended {when}.", commit=commit)
+    if state.opened and state.place.kind == "in-place":
+        state.saved = workspace.save_unsealed(record.saved)
+    record.save()
+    remove_tree(record.temporary)

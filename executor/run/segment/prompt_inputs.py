@@ -1,0 +1,80 @@
+"""Gathers from the run what a model segment is told: its prompt, and the project's instructions."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from executor.agent.command import INSTRUCTION_FILES
+from executor.agent.prompts import compose_prompt, describe_chain
+from executor.chain.schema import Segment
+from executor.errors import CcrError
+from executor.run import segment_order
+from executor.run.record.state import RunState
+from executor.run.record.store import Record
+from executor.run.segment.review_diff import diff_for_review
+from executor.workspace.protocol import Workspace
+
+MAX_INSTRUCTIONS = 200_000
+
+
+def note_start(record: Record, workspace: Workspace) -> None:
+    """Before any segment can change them, keep what a model's review needs of the files at the start."""
+    state = record.state
+    if not state.attempts and any(segment.review and segment.run is None for segment in state.chain.segments):
+        workspace.keep_start()
+        record.keep_instructions(_project_instructions(state, workspace.read))
+
+
+def prompt_for(record: Record, workspace: Workspace, index: int, task: str | None) -> str:
+    state, segment = record.state, _as_edited(record.state, index)
+    latest = {attempt.index: attempt for attempt in segment_order.finished(state) if attempt.status == "done"}
+    previous = max((earlier for earlier in latest if earlier < index), default=None)
+    named = [attempt for attempt in latest.values() if attempt.name in (segment.prompt or "")]
+    changed = [change.path for change in workspace.changes()] if state.attempts else []
+    return compose_prompt(
+        segment,
+        input=task,
+        previous="" if previous is None else record.text(latest[previous], "answer"),
+        outputs={attempt.name: record.text(attempt, "answer") for attempt in named},
+        changed=changed,
+        diff=diff_for_review(record, workspace) if segment.review and changed else None,
+        feedback=[
+            record.text(review, "findings") or record.text(review, "answer")
+            for review in segment_order.sent_back_by(state, index)
+        ],
+        note=state.note,
+        resumed=bool(segment_order.unfinished(state)),
+    )
+
+
+def instructions_for(record: Record, workspace: Workspace, index: int) -> str:
+    """What is added to the system prompt. No segment has a say in a reviewer's."""
+    state = record.state
+    if not state.chain.segments[index].review:
+        return _project_instructions(state, workspace.read)
+    at_start = record.instructions
+    if at_start is None:  # The run was begun by a version that did not keep them.
+        at_start = ""
+        with suppress(CcrError):
+            at_start = _project_instructions(state, workspace.read_committed)
+    return "\n\n".join(
+        filter(None, (at_start, describe_chain([_as_edited(state, at) for at in range(index)])))
+    )
+
+
+def _as_edited(state: RunState, index: int) -> Segment:
+    segment = state.chain.segments[index]
+    return segment.model_copy(update={"prompt": state.prompts.get(index, segment.prompt)})
+
+
+def _project_instructions(state: RunState, read: Callable[[str, int], str | None]) -> str:
+    """The repository's CLAUDE.md files. Claude Code's own loader would follow a link out of it."""
+    if state.untrusted:
+        return ""
+    texts = ((path, read(path, MAX_INSTRUCTIONS)) for path in _instruction_files(Path(state.place.subdir)))
+    return "\n\n".join(f"The project's instructions, from {path}:\n\n{text}" for path, text in texts if text)
+
+
+def _instruction_files(start: Path) -> Iterator[str]:
+    for folder in (*reversed(start.parents), start):
+        yield from ((folder / name).as_posix() for name in INSTRUCTION_FILES)

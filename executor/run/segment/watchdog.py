@@ -1,0 +1,63 @@
+"""Ends a segment's process when its time is up, a limit is reached or the run is stopped."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from queue import Empty, SimpleQueue
+
+from executor.backends.protocol import Process
+from executor.run.record.state import Reason
+from executor.run.stop import Halt, Stop
+
+LINGER_SECONDS = 5
+"""How long Claude Code may outlive its own result."""
+
+
+class Watchdog:
+    def __init__(self, stop: Stop, timeout: float) -> None:
+        self.lingered = False
+        """The process had given its result, and was killed only because it did not exit."""
+        self._stop, self._timeout = stop, timeout
+        self._deadline = 0.0
+        self._finishing = self._over = False
+        self._cause: Halt | None = None
+        self._news: SimpleQueue[None] = SimpleQueue()  # unlike a lock, safe in a signal handler
+
+    @contextmanager
+    def watching(self, process: Process) -> Iterator[None]:
+        self._deadline = time.monotonic() + self._timeout
+        thread = threading.Thread(target=self._watch, args=(process,), daemon=True)
+        thread.start()
+        try:
+            with self._stop.reacting(lambda: self.halt("signal", "It was interrupted.")):
+                yield
+        finally:
+            self._over = True
+            self._news.put(None)
+            thread.join()
+
+    def halt(self, reason: Reason, message: str) -> None:
+        self._cause = self._cause or Halt(reason, message)
+        self._news.put(None)
+
+    def expect_exit(self) -> None:
+        if not self._finishing:
+            self._finishing, self._deadline = True, time.monotonic() + LINGER_SECONDS
+            self._news.put(None)
+
+    def check(self) -> None:
+        if self._cause:
+            raise self._cause
+
+    def _watch(self, process: Process) -> None:
+        while not (self._over or self._cause or self.lingered):
+            try:
+                self._news.get(timeout=min(max(self._deadline - time.monotonic(), 0), threading.TIMEOUT_MAX))
+            except Empty:
+                if self._finishing:
+                    self.lingered = True
+                else:
+                    self.halt("limit", f"It ran out of time: its `timeout` is {self._timeout:g}s.")
+        if not self._over:
+            process.kill()

@@ -1,0 +1,66 @@
+"""Which segment runs next. It is worked out from the attempts alone, so a resumed run needs no cursor."""
+
+from executor.run.record.state import Attempt, RunState
+
+
+def finished(state: RunState) -> list[Attempt]:
+    """The attempts that moved the chain on, which the gate's rechecks do not."""
+    return [each for each in state.attempts if each.kind == "segment" and each.status in ("done", "skipped")]
+
+
+def last_finished(state: RunState) -> dict[int, Attempt]:
+    """Each segment's latest finished attempt, by the segment's index and in the chain's order."""
+    return dict(sorted({attempt.index: attempt for attempt in finished(state)}.items()))
+
+
+def unfinished(state: RunState, before: Attempt | None = None) -> list[Attempt]:
+    """The attempts that broke off just before this one, or the next, and left it their partial work."""
+    broken: list[Attempt] = []
+    for attempt in reversed(state.attempts[: before.number - 1 if before else None]):
+        if attempt.kind != "segment" or attempt.status not in ("running", "failed", "interrupted"):
+            break
+        broken.insert(0, attempt)
+    return broken
+
+
+def rounds_used_up(state: RunState) -> bool:
+    """Whether the latest review asks for one more round than its `retry` allows."""
+    done = finished(state)
+    if not done or done[-1].verdict != "needs-work":
+        return False
+    retry = state.chain.segments[done[-1].index].retry
+    asked = sum(attempt.index == done[-1].index and attempt.verdict == "needs-work" for attempt in done)
+    return retry is not None and asked > retry.max
+
+
+def next_index(state: RunState) -> int | None:
+    segments, done = state.chain.segments, finished(state)
+    if not done:
+        return 0
+    if rounds_used_up(state):
+        return None
+    last = done[-1]
+    if (retry := segments[last.index].retry) and last.verdict == "needs-work":
+        return [segment.name for segment in segments].index(retry.start)
+    return last.index + 1 if last.index + 1 < len(segments) else None
+
+
+def sent_back_by(state: RunState, index: int) -> list[Attempt]:
+    """The reviews whose `retry` has the segment at `index` run again, in the chain's order."""
+    segments = state.chain.segments
+    names = [segment.name for segment in segments]
+    return [
+        review
+        for at, review in last_finished(state).items()
+        if review.verdict == "needs-work" and (retry := segments[at].retry)
+        if names.index(retry.start) <= index <= at
+    ]
+
+
+def new_attempt(state: RunState, index: int) -> Attempt:
+    return Attempt(
+        number=len(state.attempts) + 1,
+        index=index,
+        name=state.chain.segments[index].name,
+        attempt=1 + sum(attempt.index == index for attempt in state.attempts),
+    )

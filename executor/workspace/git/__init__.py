@@ -1,0 +1,1 @@
+"""Runs git safely, and keeps the git directories that ccr and the segments use."""

@@ -1,0 +1,215 @@
+"""Runs git with no hook, no prompt and no inherited redirection."""
+
+import functools
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any
+
+from executor.errors import CcrError, UsageError
+from executor.programs import find_program, safe_path
+from executor.workspace import locks
+from executor.workspace.git.config import Setting, possible_settings, without_hooks
+
+OLDEST = (2, 32)
+_FIRST_WITH_CONFIG_HOOKS = (2, 54)
+_START_NO_PROGRAM = ("config", "rev-parse", "for-each-ref", "merge-base")
+
+_CONFIG = {
+    # Nothing can exist below a file. git-lfs would create any other missing folder, and fill it.
+    "core.hooksPath": os.path.join(__file__, "no-hooks"),
+    "core.longpaths": "true",
+    "core.filesRefLockTimeout": "5000",
+    "core.packedRefsTimeout": "5000",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "submodule.recurse": "false",
+}
+_ENV = {
+    "LC_ALL": "C.UTF-8",
+    "LANGUAGE": "en",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_DEFAULT_REF_FORMAT": "files",  # in a repository that ccr makes, so that it can clear stale locks
+    # Even a quiet merge shows progress, and writing it to a ccr that was killed would end git halfway.
+    "GIT_PROGRESS_DELAY": str(2**30),
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "NoDefaultCurrentDirectoryInExePath": "1",  # for the programs that git starts on Windows
+}
+_KEPT = re.compile(r"GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_)|SSH|SSL_|PROXY_|LFS_|EXEC_PATH)")
+
+
+class GitError(CcrError):
+    def __init__(self, command: str, stderr: bytes) -> None:
+        self.said = stderr.decode(errors="replace").strip()[-2000:] or "it was killed, or gave no reason."
+        super().__init__(f"git {command} failed: {self.said}")
+
+
+def _overrides() -> dict[str, str]:
+    # Before 2.36, core.fsmonitor is always a command, and `false` would be run as one.
+    return {**_CONFIG, "core.fsmonitor": "false" if git_version() >= (2, 36) else ""}
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    config: Mapping[str, str] = field(default_factory=_overrides)
+
+    def using(self, config: Mapping[str, str] | None = None, **env: str | Path) -> "Git":
+        more = {name: str(value) for name, value in env.items()}
+        return replace(self, env={**self.env, **more}, config={**self.config, **(config or {})})
+
+    def attempt(
+        self, *args: str, feed: bytes | IO[bytes] = b"", stoppable: bool = False
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run to the end whatever interrupts ccr, unless `stoppable`: a git cut short leaves half a job."""
+        data = feed if isinstance(feed, bytes) else None
+        with self._start(args, subprocess.PIPE if isinstance(feed, bytes) else feed) as process:
+            try:
+                stdout, stderr = process.communicate(data)
+            except BaseException:
+                if stoppable:
+                    process.terminate()
+                else:
+                    _drain(process)
+                process.wait()
+                raise
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def run(self, *args: str, feed: bytes | IO[bytes] = b"") -> bytes:
+        done = self.attempt(*args, feed=feed)
+        if done.returncode:
+            raise GitError(args[0], done.stderr)
+        return done.stdout
+
+    def line(self, *args: str, feed: bytes | IO[bytes] = b"") -> str:
+        return os.fsdecode(self.run(*args, feed=feed)).removesuffix("\n")
+
+    def ask(self, *args: str, feed: bytes = b"") -> str | None:
+        """For the commands that say no with exit status 1."""
+        done = self.attempt(*args, feed=feed)
+        if done.returncode not in (0, 1):
+            raise GitError(args[0], done.stderr)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def fields(self, *args: str, feed: bytes = b"") -> list[str]:
+        return os.fsdecode(self.run(*args, feed=feed)).split("\0")[:-1]
+
+    def stream(self, *args: str) -> Iterator[bytes]:
+        with self._start(args, subprocess.DEVNULL) as process:
+            assert process.stdout and process.stderr
+            yield from iter(functools.partial(process.stdout.read, 1 << 16), b"")
+            stderr = process.stderr.read()
+        if process.returncode:
+            raise GitError(args[0], stderr)
+
+    def resolve(self, name: str) -> str | None:
+        return self.ask("rev-parse", "--quiet", "--verify", name)
+
+    def possible_settings(self) -> list[Setting]:
+        """The user's settings, with those that apply only under some condition."""
+        return possible_settings(replace(self, config={})._list_config, self.cwd)
+
+    def _list_config(self, *args: str) -> bytes:
+        with self._spawn(args, subprocess.DEVNULL) as process:
+            stdout, stderr = process.communicate()
+        # git exits with 128 at a file that it cannot parse, and so would any command that read the file.
+        if process.returncode not in (0, 128):
+            raise GitError("config", stderr)
+        return stdout
+
+    def _start(self, args: Sequence[str], stdin: int | IO[bytes]) -> subprocess.Popen[bytes]:
+        reads_users_config = not {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"} <= self.env.keys()
+        may_run_hooks = reads_users_config and args[0] not in _START_NO_PROGRAM
+        if may_run_hooks and git_version() >= _FIRST_WITH_CONFIG_HOOKS:
+            # They are looked up for each command, since the user may add one while a run goes on.
+            return self.using(without_hooks(self.possible_settings()))._spawn(args, stdin)
+        return self._spawn(args, stdin)
+
+    def _spawn(self, args: Sequence[str], stdin: int | IO[bytes]) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                [_program(), *args],
+                cwd=self.cwd,
+                env=self._environment(),
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                **_detached(),
+            )
+        except OSError as error:
+            raise CcrError(f"Cannot run git in {self.cwd}: {error.strerror}.") from error
+
+    def _environment(self) -> dict[str, str]:
+        env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or _KEPT.match(k)}
+        env |= {**_ENV, "PATH": os.pathsep.join(safe_path()), **self.env}
+        first = int(count) if (count := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+        for number, (key, value) in enumerate(self.config.items(), first):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return env | {"GIT_CONFIG_COUNT": str(first + len(self.config))}
+
+
+def _drain(process: subprocess.Popen[bytes]) -> None:
+    if process.stdin:
+        process.stdin.close()
+        process.stdin = None
+    process.communicate()
+
+
+def _detached() -> dict[str, Any]:
+    """Out of reach of the terminal's Ctrl-C, and of its keyboard."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True, "pass_fds": locks.held.get()}
+
+
+def _program() -> str:
+    if program := find_program("git"):
+        return program
+    raise UsageError("git is not installed, or not on PATH. Install it and try again.")
+
+
+@functools.cache
+def git_version() -> tuple[int, ...]:
+    try:
+        said = subprocess.run(
+            [_program(), "--version"], stdin=subprocess.DEVNULL, capture_output=True, **_detached()
+        ).stdout
+    except OSError as error:
+        raise UsageError(f"Cannot run {_program()}: {error.strerror}. Reinstall git.") from error
+    if not (match := re.search(rb"\d+(\.\d+)+", said)):
+        raise UsageError(f"{_program()} does not say which version it is. Reinstall git.")
+    return tuple(map(int, match[0].split(b".")))
+
+
+def joined(lines: Iterable[str]) -> bytes:
+    """Input for an option such as `-z --stdin`."""
+    return b"".join(os.fsencode(line) + b"\0" for line in lines)
+
+
+LINK, EXECUTABLE, SUBMODULE, ABSENT = "120000", "100755", "160000", "000000"
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """How one path differs, as git's raw diff format has it."""
+
+    path: str
+    old_mode: str
+    new_mode: str
+    old: str
+    new: str
+
+
+def deltas(git: Git, command: str, *args: str) -> list[Delta]:
+    if command == "diff-tree":  # it would load the whole index, and use none of it
+        git = git.using(GIT_INDEX_FILE=Path(__file__).with_name("no-index"))
+    fields = git.fields(command, "--raw", "-z", "--no-renames", "--ignore-submodules=dirty", *args)
+    return [Delta(path, *head[1:].split()[:4]) for head, path in zip(fields[::2], fields[1::2], strict=True)]

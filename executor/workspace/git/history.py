@@ -1,0 +1,134 @@
+"""A workspace's branch of seals."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from executor.errors import CcrError
+from executor.workspace import sensitive
+from executor.workspace.git.command import Git, deltas, joined
+from executor.workspace.git.private_dir import Private
+from executor.workspace.protocol import Change, Place
+from executor.workspace.state import Memory
+
+
+@dataclass(frozen=True)
+class History:
+    place: Place
+    memory: Memory
+    private: Private
+    refs: Git
+
+    @property
+    def base(self) -> str:
+        assert self.memory.base
+        return self.memory.base
+
+    @property
+    def tip(self) -> str:
+        assert self.memory.tip
+        return self.memory.tip
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.place.branch}"
+
+    @property
+    def attempts(self) -> str:
+        """The prefix of the refs that keep rolled-back seals and the merge from git's garbage collection."""
+        return f"refs/ccr/{Path(self.place.root).name}"
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        git = self.private.git.using(None, **self.memory.identity)
+        options = [f"-p{parent}" for parent in parents]
+        return git.line("commit-tree", *options, tree, feed=message.encode(errors="replace"))
+
+    def tree_of(self, commit: str) -> str:
+        return self.private.git.line("rev-parse", f"{commit}^{{tree}}")
+
+    def merge_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """Like `commit`, but the same merge is made only once, so that the one checked is the one merged."""
+        ref = f"{self.attempts}/merge"
+        known = self.refs.line("for-each-ref", "--format=%(objectname) %(tree) %(parent)", ref).split()
+        if known[1:] == [tree, *parents]:
+            return known[0]
+        commit = self.commit(tree, parents, message)
+        self.refs.run("update-ref", ref, commit)
+        return commit
+
+    def move_branch(self, commit: str) -> None:
+        self.refs.run("update-ref", "-m", "ccr chain", self.ref, commit)
+
+    def follow_branch(self) -> tuple[str, str]:
+        """The branch's commit and tree. At a pause the user may have committed on it."""
+        found = self.refs.line("for-each-ref", "--format=%(objectname) %(tree)", self.ref).split()
+        if not found:
+            self.move_branch(self.tip)
+            found = [self.tip, self.tree_of(self.tip)]
+        if found[0] != self.tip or not self.private.index.exists():
+            self.private.over(Path(self.place.root)).run("read-tree", "--reset", found[0])
+        return found[0], found[1]
+
+    def is_whole(self, commit: str) -> bool:
+        """Whether git has all that the seals up to `commit` hold, which `git gc --prune=now` can spoil."""
+        options = ("--quiet", "--objects", "--missing=allow-promisor")
+        return not self.refs.attempt("rev-list", *options, commit, "--not", self.base, "--").returncode
+
+    def newest_whole(self) -> str:
+        """The newest commit of the branch that git has lost nothing of."""
+        branch = self.refs.attempt("rev-parse", "--quiet", "--verify", self.ref).stdout.decode().split()
+        earlier = self.refs.attempt("rev-list", "--first-parent", self.tip, "--not", self.base, "--")
+        for commit in (*branch, self.tip, *earlier.stdout.decode().split(), self.base):
+            if self.is_whole(commit):
+                return commit
+        raise CcrError(
+            f"git has lost the run's starting commit. The run's files are still in {self.place.root}."
+        )
+
+    def rewound(self, commit: str, keep: Collection[str]) -> str:
+        """`commit`, or a commit on top of it in which the paths in `keep` are as at the tip."""
+        git, paths = self.private.git.using(GIT_INDEX_FILE=self.private.path / "rewind-index"), set(keep)
+        undone = deltas(git, "diff-tree", "-r", commit, self.tip)
+        if not (kept := [delta for delta in undone if delta.path in paths]):
+            return commit
+        if kept == undone and git.resolve(f"{self.tip}^") == commit:
+            return self.tip
+        git.run("read-tree", commit)
+        entries = joined(f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in kept)
+        git.run("update-index", "-z", "--index-info", feed=entries)
+        return self.commit(git.line("write-tree"), [commit], "[ccr chain] edits at the pause\n")
+
+    def keep_attempt(self, back_to: str) -> None:
+        if back_to != self.tip:
+            self.refs.run("update-ref", f"{self.attempts}/{self.tip[:12]}", self.tip)
+
+    def delete_branch(self) -> None:
+        """A branch that the user has checked out somewhere has become theirs, and stays."""
+        unused = "--format=%(if)%(worktreepath)%(then)%(else)%(refname)%(end)"
+        if refs := self.refs.run("for-each-ref", unused, self.ref, self.attempts).split():
+            self.refs.run("update-ref", "--stdin", feed=b"".join(b"delete %s\n" % ref for ref in refs))
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        found = deltas(self.private.git, "diff-tree", "-r", old, new) if old != new else []
+        return sensitive.describe(found, Path(self.place.root), self.memory.run_unasked)
+
+    @property
+    def patch_file(self) -> Path:
+        """Takes the place of a repository of the run's own, once that is removed."""
+        return Path(self.place.store, "work.patch")
+
+    def patch(self, since: str | None, *, binary: bool = True) -> Iterator[bytes]:
+        if not self.patch_file.exists():
+            yield from self.private.patch(since or self.base, self.tip, "--binary" if binary else "-M")
+        elif since in (None, self.base):
+            with self.patch_file.open("rb") as file:
+                while chunk := file.read(1 << 16):
+                    yield chunk
+        else:
+            raise CcrError("The workspace was removed, and only the patch of the whole run is kept.")
+
+    def keep_patch(self) -> None:
+        draft = self.patch_file.with_suffix(".new")
+        with draft.open("wb") as file:
+            file.writelines(self.patch(None))
+        draft.replace(self.patch_file)

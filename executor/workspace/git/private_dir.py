@@ -1,0 +1,136 @@
+"""ccr's own git directory for a run. git reads no other configuration there, so it can run no program."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from executor.workspace.git.checkout import Checkout, Settings
+from executor.workspace.git.command import Git, GitError, joined
+
+# How files become blobs. None of these can name a program.
+_CARRIED = (
+    "core.autocrlf",
+    "core.eol",
+    "core.filemode",
+    "core.symlinks",
+    "core.ignorecase",
+    "core.precomposeunicode",
+    "core.sharedrepository",
+    "extensions.objectformat",
+)
+
+
+@dataclass(frozen=True)
+class Private:
+    path: Path
+    objects: Path
+    """The user's own for a worktree, so that its branch can hold the seals."""
+
+    @property
+    def index(self) -> Path:
+        return self.path / "index"
+
+    @property
+    def git(self) -> Git:
+        """For commands that read no working file."""
+        config = {
+            "core.excludesFile": str(self.path / "info/none"),
+            "core.attributesFile": str(self.path / "info/global-attributes"),
+            "core.safecrlf": "false",
+            "core.quotePath": "false",
+        }
+        return Git(self.path).using(
+            config,
+            GIT_DIR=self.path,
+            GIT_OBJECT_DIRECTORY=self.objects,
+            GIT_CONFIG_GLOBAL=self.path / "info/none",
+            GIT_CONFIG_NOSYSTEM="1",
+            GIT_CONFIG_COUNT="0",
+        )
+
+    def over(self, root: Path) -> Git:
+        git = self.git.using(GIT_WORK_TREE=root)
+        return Git(root, git.env, git.config)
+
+    def mirror(self, checkout: Checkout, settings: Settings) -> None:
+        """Lay it out so that it ignores and converts files as the user's repository does."""
+        lay_out(self.path, "main", settings)
+        info = checkout.common_dir / "info"
+        self.set_rules(
+            exclude=_global_file(checkout, settings, "core.excludesfile", "ignore") + _read(info / "exclude"),
+            attributes=_read(info / "attributes"),
+        )
+        attributes = _global_file(checkout, settings, "core.attributesfile", "attributes")
+        (self.path / "info/global-attributes").write_bytes(attributes)
+
+    def set_rules(self, *, exclude: bytes = b"", attributes: bytes = b"") -> None:
+        (self.path / "info").mkdir(exist_ok=True)
+        (self.path / "info/exclude").write_bytes(exclude)
+        # With `-diff` in .gitattributes, an agent could make its changes unreadable at a pause.
+        (self.path / "info/attributes").write_bytes(attributes + b"* !diff\n")
+
+    def read(self, commit: str, path: str, limit: int) -> str | None:
+        """The start of a file of `commit`. A link is followed as long as it stays in that commit."""
+        asked = os.fsencode(f"{commit}:{path}\n")
+        head, _, rest = self.git.run("cat-file", "--batch", "--follow-symlinks", feed=asked).partition(b"\n")
+        return rest[:-1][:limit].decode("utf-8-sig", errors="replace") if b" blob " in head else None
+
+    def patch(self, old: str, new: str, *options: str) -> Iterator[bytes]:
+        always = ("-p", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
+        return self.git.stream("diff-tree", *always, *options, old, new, "--")
+
+    def ignored(self, root: Path, paths: Iterable[str]) -> set[str]:
+        """Those of `paths` that an ignore rule matches, tracked or not."""
+        feed = joined(f"./{path}" for path in paths)  # a leading colon would be pathspec magic
+        done = self.over(root).attempt("check-ignore", "--no-index", "-z", "--stdin", feed=feed)
+        if done.returncode not in (0, 1):
+            raise GitError("check-ignore", done.stderr)
+        return {path.removeprefix("./") for path in os.fsdecode(done.stdout).split("\0")[:-1]}
+
+
+def lay_out(git_dir: Path, branch: str, settings: Settings) -> None:
+    """An empty git directory, without the cost of a process."""
+    for folder in ("objects/info", "refs/heads", "info"):
+        (git_dir / folder).mkdir(parents=True, exist_ok=True)
+    (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: refs/heads/{branch}\n"))
+    config = {
+        "core.repositoryformatversion": "1" if "extensions.objectformat" in settings else "0",
+        "core.bare": "false",
+        "core.longpaths": "true",
+        "gc.auto": "0",
+        # With no container, the agent's git reads the user's global settings.
+        "core.logallrefupdates": "true",
+        "commit.gpgsign": "false",
+        "tag.gpgsign": "false",
+        **carried(settings),
+    }
+    lines = ("[{}]\n\t{} = {}\n".format(*key.split("."), value) for key, value in config.items())
+    (git_dir / "config").write_bytes("".join(lines).encode())
+
+
+def carried(settings: Settings) -> dict[str, str]:
+    return {key: settings[key] for key in _CARRIED if settings.get(key, "").isalnum()}
+
+
+def borrow_objects(git_dir: Path, objects: Path) -> None:
+    quoted = objects.as_posix().replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    line = f'"{quoted}"' if "\n" in str(objects) else objects.as_posix()
+    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(line + "\n"))
+
+
+def copy_index(index: Path, target: Path) -> None:
+    # git trusts an entry only if the file is older than the index, so the copy keeps its time.
+    draft = target.with_name(target.name + ".new")
+    shutil.copy2(index, draft)
+    draft.replace(target)
+
+
+def _global_file(checkout: Checkout, settings: Settings, key: str, name: str) -> bytes:
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", name)
+    return _read(checkout.root / os.path.expanduser(settings.get(key, default)))
+
+
+def _read(path: Path) -> bytes:
+    return path.read_bytes().removeprefix(b"\xef\xbb\xbf") + b"\n" if os.path.isfile(path) else b""

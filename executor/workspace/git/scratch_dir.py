@@ -1,0 +1,112 @@
+"""The git directory that a segment is lent. It is the agent's to ruin, so ccr never runs git in it."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from executor.workspace.git.checkout import Settings
+from executor.workspace.git.command import Git
+from executor.workspace.git.private_dir import Private, borrow_objects, copy_index, lay_out
+from executor.workspace.protocol import NOTES, Place
+from executor.workspace.safe_files import is_folder, look, read_start, remove_tree
+
+_LOG_LIMIT = 1 << 20
+_MOST_SUBJECTS = 100
+_ENTRY = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*\t?(.*)", re.MULTILINE)
+_COMMIT = re.compile(r"(commit(?: \([a-z-]+\))?|cherry-pick|revert): (.*)")
+
+
+def template_of(private: Private) -> Path:
+    return private.path / "scratch"
+
+
+def make_template(private: Private, place: Place, settings: Settings, refs: Git, shallow: Path) -> None:
+    """Lay out what every scratch git directory of the run starts as. Builds often need the tags."""
+    template = template_of(private)
+    lay_out(template, str(place.branch), settings)
+    tags = refs.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    (template / "packed-refs").write_bytes(tags)
+    if shallow.exists():
+        shutil.copyfile(shallow, template / "shallow")
+
+
+def make_scratch(git_dir: Path, private: Private, place: Place, tip: str, hidden: Iterable[str]) -> None:
+    remove_tree(git_dir)
+    shutil.copytree(template_of(private), git_dir)
+    borrow_objects(git_dir, private.objects)
+    copy_index(private.index, git_dir / "index")
+    _write_branch(git_dir, str(place.branch), tip)
+    if place.start_branch and place.base:
+        _write_branch(git_dir, place.start_branch, place.base)
+        _mark_checked_out(git_dir, place.start_branch)
+    patterns = [NOTES, *("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in hidden)]
+    exclude = (private.path / "info/exclude").read_bytes() + os.fsencode("\n".join(patterns) + "\n")
+    (git_dir / "info/exclude").write_bytes(exclude)
+    shutil.copyfile(private.path / "info/attributes", git_dir / "info/attributes")
+
+
+def _write_branch(git_dir: Path, name: str, commit: str) -> None:
+    ref = git_dir / "refs/heads" / name
+    ref.parent.mkdir(parents=True, exist_ok=True)
+    ref.write_bytes(f"{commit}\n".encode())
+
+
+def _mark_checked_out(git_dir: Path, branch: str) -> None:
+    """Have git refuse to switch to the branch, which would take the earlier segments' work away.
+
+    git refuses for a branch that another worktree has checked out, so this lays out one that is not there.
+    """
+    entry = git_dir / "worktrees/start"
+    entry.mkdir(parents=True)
+    files = {
+        "HEAD": f"ref: refs/heads/{branch}",
+        "commondir": "../..",
+        "gitdir": f"{(git_dir / 'starting-commit').as_posix()}/.git",
+        "locked": "The commit that the run started from.",
+    }
+    for name, line in files.items():
+        (entry / name).write_bytes(os.fsencode(f"{line}\n"))
+
+
+def pointer_to(git_dir: Path) -> bytes:
+    return os.fsencode(f"gitdir: {git_dir.as_posix()}\n")
+
+
+def point(root: Path, git_dir: Path) -> None:
+    """Make the workspace's `.git` lead to `git_dir`, whatever stands there now."""
+    marker, content = root / ".git", pointer_to(git_dir)
+    if read_start(root, ".git", len(content) + 1) != content.decode(errors="replace"):
+        remove_tree(marker)
+        with marker.open("xb") as file:
+            file.write(content)
+
+
+def object_folders(objects: Path) -> list[Path]:
+    """`objects`, and those that it borrows from in turn."""
+    found = [objects]
+    for folder in found:
+        listing = folder / "info/alternates"
+        for line in os.fsdecode(listing.read_bytes()).splitlines() if look(listing) else []:
+            other = Path(os.path.normpath(folder / line))
+            if line and other not in found and other.name == "objects" and other.is_dir():
+                found.append(other)
+    return found
+
+
+def reflog(git_dir: Path, ref: str) -> list[tuple[str, str, str]]:
+    """Each entry's old commit, new commit and message, read as text."""
+    log = read_start(git_dir, f"logs/{ref}", _LOG_LIMIT) if is_folder(git_dir) else None
+    return _ENTRY.findall(log or "")
+
+
+def commit_subjects(git_dir: Path) -> list[str]:
+    """The subjects of the agent's commits."""
+    subjects: list[str] = []
+    commits = (_COMMIT.match(message) for _, _, message in reflog(git_dir, "HEAD"))
+    for action, subject in (commit.groups() for commit in commits if commit):
+        if action == "commit (amend)" and subjects:
+            subjects.pop()
+        subjects.append(subject[:200])
+    return subjects[:_MOST_SUBJECTS]

@@ -1,0 +1,1 @@
+"""The kinds of workspace: a git worktree, a snapshot of a folder, a clone, and in place."""

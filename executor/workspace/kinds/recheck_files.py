@@ -1,0 +1,141 @@
+"""Puts a commit's files into the workspace for a check, and afterwards undoes all that the check wrote.
+
+The check runs in the workspace itself, because what segments installed there often works at no other path.
+"""
+
+import json
+import os
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from executor.workspace.file_stamps import Stamps, holds_dependencies, own_files, stamp, stamp_of
+from executor.workspace.git.command import Delta, deltas
+from executor.workspace.git.staging import ROLLED_BACK, Stage
+from executor.workspace.safe_files import (
+    is_folder,
+    look,
+    native,
+    obstacle,
+    parents_of,
+    remove_tree,
+    walk,
+    write_atomically,
+)
+from executor.workspace.unsealed import keep_copy
+
+
+@dataclass(frozen=True)
+class _Before:
+    """What was in the workspace besides the sealed files."""
+
+    folders: list[str]
+    unsealed: Stamps
+    """Ignored files, `copy` files and submodules' files, outside dependency folders."""
+    untracked: list[str]
+    """Files that no rule ignores and yet no seal holds."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    stage: Stage
+    folder: Path
+    """Holds a list of what no seal holds, and a copy of those files, for as long as the trial lasts."""
+
+    @property
+    def _root(self) -> Path:
+        return self.stage.root
+
+    def prepare(self) -> None:
+        """Note and copy what is in the workspace besides the sealed files. This changes none of them."""
+        remove_tree(self.folder)
+        self.folder.mkdir()
+        folders, unsealed = self._folders_without_bytecode(), self._unsealed()
+        for path in unsealed:
+            keep_copy(self._root / path, self.folder / "files" / path)
+        self._note(_Before(folders, unsealed, self.stage.untracked()))
+
+    def begin(self, tip: str, commit: str) -> list[Delta]:
+        """Take the files from the seal `tip` to `commit`, and return how the two differ."""
+        if found := deltas(self.stage.git, "diff-tree", "-r", tip, commit):
+            self.stage.write_files(commit, found)
+            # The commit may ignore less than the seal does, and what shows now is not the check's.
+            before = self._before()
+            self._note(replace(before, untracked=sorted({*before.untracked, *self.stage.untracked()})))
+        return found
+
+    def check_out(self, commit: str, *, keep_edits: bool = False) -> None:
+        """Make the files that a seal would hold those of `commit`. Ignored files stay as they are.
+
+        With `keep_edits`, what differs is set aside for the user, and not deleted.
+        """
+        stage, known = self.stage, set(self._before().untracked)
+        current = stage.git.line("write-tree")
+        stage.clear_the_way(current)
+        edited = [delta.path for delta in deltas(stage.git, "diff-files")]
+        if keep_edits:
+            self._drop((path for path in edited if not is_folder(self._root / path)), keep_edits)
+        stage.write_files(commit, deltas(stage.git, "diff-tree", "-r", current, commit), edited)
+        # A new ignore file hides others, which show only once it is gone.
+        while new := [path for path in stage.untracked() if path not in known]:
+            self._drop(new, keep_edits)
+            known.update(new)
+
+    def undo(self, tip: str, *, keep_edits: bool) -> None:
+        """Put everything back as `prepare` found it, but for the inside of dependency folders."""
+        self.check_out(tip, keep_edits=keep_edits)
+        before = self._before()
+        was = before.unsealed
+        self._drop((path for path, now in self._unsealed().items() if was.get(path) != now), keep_edits)
+        for path, then in was.items():
+            if stamp(look(self._root / path)) != then and look(self.folder / "files" / path):
+                remove_tree(self._root / (obstacle(self._root, path) or path))
+                os.makedirs(native((self._root / path).parent), exist_ok=True)
+                os.rename(native(self.folder / "files" / path), native(self._root / path))
+        self._remove_empty(set(self._folders_without_bytecode()).difference(before.folders))
+
+    def _note(self, before: _Before) -> None:
+        write_atomically(self.folder / "before.json", json.dumps(asdict(before)))
+
+    def _before(self) -> _Before:
+        return _Before(**json.loads((self.folder / "before.json").read_bytes()))
+
+    def _unsealed(self) -> Stamps:
+        sealed = set(self.stage.git.fields("ls-files", "-z"))
+        return {path: stamp_of(entry) for path, entry in own_files(self._root) if path not in sealed}
+
+    def _folders_without_bytecode(self) -> list[str]:
+        """List the project's own folders, and delete Python's caches among them.
+
+        Python takes a cached module for current if its source has the same size and the same second.
+        """
+        found, sealed = [], self.stage.git.fields("ls-files", "-z", "--", ":(glob)**/__pycache__/**")
+        tracked = {folder for path in sealed for folder in parents_of(path)}
+
+        def enter(folder: str) -> bool:
+            if folder.rpartition("/")[2] == "__pycache__" and folder not in tracked:
+                remove_tree(self._root / folder)
+            elif not holds_dependencies(self._root, folder):
+                found.append(folder)
+                return True
+            return False
+
+        for _ in walk(self._root, enter):
+            pass
+        return found
+
+    def _drop(self, paths: Iterable[str], keep: bool) -> None:
+        present = [path for path in paths if not obstacle(self._root, path) and look(self._root / path)]
+        if keep:
+            self.stage.set_aside(present, ROLLED_BACK)
+        else:
+            for path in present:
+                remove_tree(self._root / path)
+        emptied = {folder for path in present for folder in parents_of(path)}
+        self._remove_empty(emptied.difference(self._before().folders))
+
+    def _remove_empty(self, folders: Collection[str]) -> None:
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):
+                os.rmdir(native(self._root / folder))

@@ -1,0 +1,1 @@
+"""Writes a run's work into the user's branch or folder. `run.merge_rules` decides whether to."""

@@ -1,0 +1,59 @@
+"""What a workspace remembers between one ccr process and the next. Part of the run record's format."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Literal
+
+from executor.errors import CcrError
+from executor.workspace.safe_files import write_atomically
+
+_FILE = "workspace.json"
+
+
+@dataclass
+class Memory:
+    phase: Literal["new", "open", "removed"] = "new"
+    base: str | None = None
+    tip: str | None = None
+    former_bases: list[str] = field(default_factory=list)
+    """Those of a snapshot or clone that was removed before any work was done, and then made anew."""
+    unborn: bool = False
+    """The user's branch had no commit, so `base` is an empty one of ours."""
+    git_dir: str = ""
+    common_dir: str = ""
+    identity: dict[str, str] = field(default_factory=dict)
+    filters: dict[str, bool] = field(default_factory=dict)
+    copies: list[str] = field(default_factory=list)
+    run_unasked: list[str] = field(default_factory=list)
+    """Paths in the repository that the user's git configuration makes sensitive."""
+    lent: str | None = None
+    """The scratch git directory, while a segment has it."""
+    subjects: list[str] = field(default_factory=list)
+    start_branch: str | None = None
+    """The branch that was cloned."""
+    left_out: list[str] = field(default_factory=list)
+    """The new dependency folders that the last seal left out."""
+    follows_agents_modes: bool = False
+    """The user's git ignores the executable bit, so the agent may set it in git's index alone."""
+    modes: dict[str, bool] = field(default_factory=dict)
+    """Whether each file is executable, where the agent has said so and no seal holds that yet."""
+    objects_borrowed: bool = False
+    """A saved git directory needs the objects of the seals."""
+    rolling_back_to: str | None = None
+    on_trial: str | None = None
+    """The commit whose files are in the workspace for a check. Nothing there is work until it is undone."""
+    final_changes: list[tuple[str, Literal["added", "modified", "deleted"], bool]] | None = None
+
+    @classmethod
+    def load(cls, store: Path) -> "Memory":
+        try:
+            saved = json.loads((store / _FILE).read_bytes())
+            return cls(**{known.name: saved[known.name] for known in fields(cls) if known.name in saved})
+        except FileNotFoundError:
+            return cls()
+        except (OSError, ValueError, TypeError) as error:
+            raise CcrError(f"Cannot read {store / _FILE}: {error}. The workspace was left alone.") from error
+
+    def save(self, store: Path) -> None:
+        write_atomically(store / _FILE, json.dumps(asdict(self)))
