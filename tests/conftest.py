@@ -4,12 +4,9 @@ import shutil
 import pytest
 
 from executor.agent.scripted import ScriptedModel
-from tests.support import KEY, WINDOWS, User
+from tests.helpers.support import KEY, WINDOWS, User, missing
 
-
-def missing(what):
-    """Skip, except where the run promised that everything is there."""
-    (pytest.fail if os.environ.get("CCR_TEST_REQUIRE_ALL") else pytest.skip)(f"needs {what}")
+pytest_plugins = ["tests.helpers.chain_fixtures"]
 
 
 def pytest_runtest_setup(item):

@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 
 from executor.agent.scripted import ScriptedModel
-from tests.batch.rig import EDIT, Agent, Batches
-from tests.support import KEY, User
+from tests.helpers.batch_rig import EDIT, Agent, Batches
+from tests.helpers.support import KEY, User
 
 FEW, MANY, JOBS = 5, 50, 4
 MAX_RATIO, MAX_MB = 12, 200

@@ -16,7 +16,7 @@ import psutil
 
 from executor.agent.binary import find_claude
 from executor.agent.scripted import ScriptedModel
-from tests.support import CCR, KEY, User, bash
+from tests.helpers.support import CCR, KEY, User, bash
 
 NAMES = ("plan", "implement", "check")
 CALLS, ROUNDS, SCALED_ROUNDS = 30, 9, 3

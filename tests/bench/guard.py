@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from guard.limits import MAX_COMMAND_BYTES
-from tests.guard.bed import Bed, call, load
-from tests.support import CCR, User
+from tests.helpers.guard_bed import Bed, call, load
+from tests.helpers.support import CCR, User
 
 DECISION_MS = 1
 GROWTH = 2

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from executor.agent.scripted import ScriptedModel
 from executor.run.record.private_files import LOG_LIMIT
-from tests.support import CCR, KEY, User, bash
+from tests.helpers.support import CCR, KEY, User, bash
 
 SIZE = 10**9
 BUDGET_MB = 200

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from containers.gateway import Grant, Provider, parse_host_rule
 from executor.agent.scripted import ScriptedModel
-from tests.backends.rig import Rig
+from tests.helpers.backend_rig import Rig
 
 MEGABYTES, LEAST_SPEED = 200, 50
 CLIENT = """

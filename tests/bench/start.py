@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.profiles.homes import cc_switch, custom
-from tests.support import CCR, User
+from tests.helpers.profile_homes import cc_switch, custom
+from tests.helpers.support import CCR, User
 
 BUDGET_MS = 150
 ROUNDS = 40

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.locate import plan_place
-from tests.support import User, write_files
+from tests.helpers.support import User, write_files
 
 SMALL, LARGE = 5_000, 50_000
 ROUNDS = 7

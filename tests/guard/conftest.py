@@ -1,7 +1,7 @@
 import pytest
 
-from tests.guard.bed import Bed
-from tests.support import WINDOWS
+from tests.helpers.guard_bed import Bed
+from tests.helpers.support import WINDOWS
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import pytest
 from guard.judge import judge
 from guard.policy import Policy
 from guard.redlines import REDLINES
-from tests.guard.bed import call, load, spellings
+from tests.helpers.guard_bed import call, load, spellings
 
 CASES = load("cases.jsonl")
 SPELLINGS = spellings()

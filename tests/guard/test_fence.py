@@ -4,7 +4,7 @@ import pytest
 
 from guard.judge import judge
 from guard.policy import Policy
-from tests.guard.bed import Bed, call
+from tests.helpers.guard_bed import Bed, call
 
 CONTAINER = Policy(
     workdir="/tmp/one/home/.ccr/work/run",

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from tests.support import write_files
+from tests.helpers.support import write_files
 
 pytestmark = pytest.mark.posix
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.guard.bed import call
+from tests.helpers.guard_bed import call
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from guard.judge import judge
-from tests.guard.bed import call
-from tests.guard.scripts import buried, commands, requoted
+from tests.helpers.guard_bed import call
+from tests.helpers.guard_scripts import buried, commands, requoted
 
 TOOLS = ("Bash", "PowerShell")
 PREFIXES = (

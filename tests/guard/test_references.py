@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from guard.shells.check import trace_command
-from tests.guard.scripts import buried, commands
+from tests.helpers.guard_scripts import buried, commands
 
 pytestmark = pytest.mark.posix
 

@@ -6,7 +6,7 @@ from guard.judge import judge
 from guard.limits import MAX_COMMAND_BYTES, MAX_DEPTH
 from guard.policy import Policy
 from guard.tools import KNOWN_TOOLS, split_rule
-from tests.guard.bed import call
+from tests.helpers.guard_bed import call
 
 RULES = ("Bash(git diff:*)", "Bash(npm test)", "Bash(uv run pytest:*)", "Bash(ls *)", "Bash(cat *.md)")
 

@@ -2,7 +2,7 @@ import pytest
 
 from profiles.catalog import AmbiguousName, load_catalog
 from profiles.errors import ProfileError
-from tests.profiles.homes import cc_switch, custom, database, save
+from tests.helpers.profile_homes import cc_switch, custom, database, save
 
 
 def found(name):

@@ -3,7 +3,7 @@ import pytest
 from profiles.connection import connect
 from profiles.errors import ProfileError
 from profiles.profile import Profile
-from tests.support import KEY
+from tests.helpers.support import KEY
 
 
 def connection(model="", **env):

@@ -6,8 +6,8 @@ import pytest
 
 from profiles.catalog import UnknownName, load_catalog
 from profiles.locations import ccr_home, locate
-from tests.profiles.homes import cc_switch, custom, database, insert, open_cc_switch, save, settings
-from tests.support import KEY
+from tests.helpers.profile_homes import cc_switch, custom, database, insert, open_cc_switch, save, settings
+from tests.helpers.support import KEY
 
 CLEAN = json.dumps({"model": "模型", "args": ["--max-turns", "3"], **settings(PORT="8080")}, indent=2)
 

@@ -1,0 +1,1 @@
+"""What several test modules share: a scratch user, drivers, mock servers and fixtures."""
