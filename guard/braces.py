@@ -6,7 +6,7 @@ from guard.limits import STEP, Meter
 
 
 def expand_braces(text: str, meter: Meter) -> list[str]:
-    """`a{b,c}` as `ab` and `ac`. A range such as `{1..9}` stands for its two ends."""
+    """Expand `a{b,c}` to `ab` and `ac`. A range such as `{1..9}` expands only to its two ends."""
     done, pending = [], [text]
     while pending:
         word = pending.pop()
@@ -20,6 +20,7 @@ def expand_braces(text: str, meter: Meter) -> list[str]:
 
 
 def _first_group(word: str) -> tuple[int, int, list[str]] | None:
+    """Return the start, end and choices of the first brace group to close, or None if there is none."""
     if "{" not in word:
         return None
     opened: list[list[int]] = []

@@ -1,4 +1,4 @@
-"""Which resolved paths a policy opens, and for what."""
+"""The path fence: which resolved paths a policy lets the agent read or write."""
 
 from functools import lru_cache
 
@@ -11,6 +11,8 @@ _SQLITE_SIDE_FILES = ("-wal/", "-shm/", "-journal/")
 
 
 class Fence:
+    """A policy's folders, resolved and sorted into zones: WRITABLE, READABLE, PRIVATE and OUTSIDE."""
+
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self._paths = paths_for(policy)
@@ -22,7 +24,7 @@ class Fence:
         self._protected = self._keys(*policy.protected_paths)
         self._writable = self._keys(policy.workdir, *policy.allow_paths) + self._tmpdir
         zones = {
-            **dict.fromkeys(self._not_temporary(), OUTSIDE),
+            **dict.fromkeys(self._excluded_from_tmpdir(), OUTSIDE),
             **dict.fromkeys(self._writable, WRITABLE),
             **dict.fromkeys(self._keys(*policy.read_paths), READABLE),
             **dict.fromkeys(map(self._key, self.private), PRIVATE),
@@ -35,9 +37,12 @@ class Fence:
     def _keys(self, *paths: str | None) -> list[str]:
         return [self._key(self._resolve(path)) for path in paths if path]
 
-    def _not_temporary(self) -> list[str]:
-        """A tmpdir such as a container's /tmp may hold the workdir or the user's checkout. The top folder
-        on the way to either is not scratch space, or their neighbours would be inside the fence."""
+    def _excluded_from_tmpdir(self) -> list[str]:
+        """Return the folders in the tmpdir that do not count as temporary space.
+
+        A tmpdir such as a container's /tmp may hold the workdir or the user's checkout. The top folder on the
+        way to either is excluded, or their neighbours would be inside the fence.
+        """
         policy = self.policy
         granted = tuple(self._keys(policy.workdir, *policy.allow_paths, *policy.read_paths))
         tops = [
@@ -49,7 +54,10 @@ class Fence:
         return [top for top in tops if not top.startswith(granted)]
 
     def zone(self, path: str) -> str:
-        """The most specific entry decides. Private ones match in any case, as macOS would find them."""
+        """Return the zone of `path`, which the policy's most specific entry decides.
+
+        Private entries match in upper or lower case, because macOS would find the file either way.
+        """
         key = self._key(path)
         if any(key.startswith(root) and _is_tool_output(key[len(root) :]) for root in self._config_dir):
             return READABLE
@@ -59,13 +67,19 @@ class Fence:
         return OUTSIDE
 
     def could_lead_inside(self, path: str) -> bool:
-        """Whether a path that is known only up to its final NUL could end in a writable folder."""
+        """Whether a partly known path could end in a writable folder. False for a fully known path.
+
+        A path is partly known if it ends in a NUL (`trace.UNKNOWN`), which stands for the rest of it.
+        """
         if not path.endswith("\0"):
             return False
         return path == "\0" or any(root.startswith(self._key(path)[:-2]) for root in self._writable)
 
     def is_git(self, path: str) -> bool:
-        """Whether a writable path is, or lies in, a `.git`. Scratch repositories are the agent's own."""
+        """Whether a writable path is, or lies in, a `.git`.
+
+        Repositories in the tmpdir do not count, because they are the agent's own.
+        """
         key = self._key(path)
         root = max((root for root in self._writable if key.startswith(root)), key=len)
         return root not in self._tmpdir and any(map(_is_git_name, key[len(root) :].lower().split("/")))
@@ -73,36 +87,38 @@ class Fence:
     def is_protected(self, path: str) -> bool:
         return any(self._key(path).lower().startswith(root.lower()) for root in self._protected)
 
-    def below(self, path: str, folder: str) -> str | None:
-        """`path` relative to `folder`, with forward slashes, if it lies there."""
+    def relative_path(self, path: str, folder: str) -> str | None:
+        """Return `path` relative to `folder`, with forward slashes, or None if it lies elsewhere."""
         key, root = self._key(path), self._key(folder)
         if not key.startswith(root):
             return None
         return "/".join(path.split(self._paths.separator)[root.count("/") :])
 
-    def way_back(self, path: str) -> str:
-        """What an agent that aimed at `path` should do instead."""
+    def advice_for(self, path: str) -> str:
+        """Return the advice for a refusal of `path`: where the agent should work instead."""
         origin = self.policy.origin
-        if origin and (rest := self.below(path, self._resolve(origin))) is not None:
-            twin = self._paths.tidy(self._paths.join(self.workdir, rest))
-            return f"That is the user's own checkout. Use the matching path in your worktree: {twin}"
+        if origin and (rest := self.relative_path(path, self._resolve(origin))) is not None:
+            counterpart = self._paths.normalize(self._paths.join(self.workdir, rest))
+            return f"That is the user's own checkout. Use the matching path in your worktree: {counterpart}"
         advice = f"Stay in {self.workdir}"
         if self.policy.tmpdir:
             return f"{advice}, and put temporary files in $TMPDIR ({self.policy.tmpdir})."
         return f"{advice}, for temporary files too."
 
-    def name(self, written: str, path: str) -> str:
+    def describe(self, written: str, path: str) -> str:
+        """Quote a path for a refusal as the agent wrote it, adding the resolved path if that differs."""
         return quote(path) if written == path else f"{quote(written)}, which is {quote(path)},"
 
 
 def _is_git_name(name: str) -> bool:
-    """`git~1` is its short name on Windows."""
+    """Whether a file name or a glob can mean `.git`, whose short name on Windows is `git~1`."""
     if is_glob(name) and len(name) < 32:
         return glob_matches(name, ".git")
     return name in (".git", "git~1")
 
 
 def _is_tool_output(relative: str) -> bool:
+    """Whether a path, relative to CLAUDE_CONFIG_DIR, is where Claude Code saves a tool's output."""
     names = relative.split("/")
     return names[0] == "projects" and names[3:4] == ["tool-results"]
 
@@ -113,5 +129,5 @@ def _is_private(key: str, root: str) -> bool:
 
 @lru_cache(maxsize=64)
 def fence_for(policy: Policy) -> Fence:
-    """Resolved at a policy's first call, so that a link planted later cannot move the fence."""
+    """Return the policy's fence. It is cached, so that a link planted later cannot move it."""
     return Fence(policy)

@@ -13,6 +13,7 @@ BLOCK = 2
 
 
 def main(argv: list[str]) -> int:
+    """Judge the tool call on stdin. Returns 0 to allow it, or prints the reason and returns BLOCK."""
     try:
         from guard.judge import judge
 
@@ -52,7 +53,7 @@ def _split_option(argument: str) -> list[str]:
 
 
 def policy_from_environment(workdir: str) -> Policy:
-    """The policy that CC Run's variables describe."""
+    """Build a policy from the environment variables that CC Run sets. Raises Refusal without a workdir."""
     if not workdir:
         raise Refusal("error", "There is no policy. Set CCR_CHAIN_WORKDIR, or pass --policy FILE.")
     env, home = os.environ, os.path.expanduser("~")
@@ -78,7 +79,7 @@ def _lines(variable: str) -> tuple[str, ...]:
 
 
 def read_policy(file: str) -> Policy:
-    """A policy from a JSON object with Policy's field names."""
+    """Read a policy from a JSON object with Policy's field names. Raises Refusal if the file is bad."""
     try:
         with open(file, "rb") as opened:
             fields = _decode(opened.read(), f"The policy {file}")
@@ -96,6 +97,7 @@ def read_policy(file: str) -> Policy:
 
 
 def _fits(name: str, value: object) -> bool:
+    """Whether Policy has a field `name`, and `value` is of that field's type."""
     if name not in Policy._fields:
         return False
     default = Policy._field_defaults.get(name, "")

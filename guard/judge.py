@@ -1,4 +1,4 @@
-"""A policy and a tool call in, a decision out."""
+"""The guard's entry point: decides whether a policy allows a tool call."""
 
 from guard.braces import expand_braces
 from guard.fence import fence_for
@@ -50,7 +50,7 @@ class _Call:
 
     def check(self) -> None:
         if self.rules == [] and not (self.tool == "Write" and self.policy.always_write):
-            raise tool_gate.unlisted(self.policy, self.tool)
+            raise tool_gate.unlisted_refusal(self.policy, self.tool)
         if self.tool in SHELL_TOOLS:
             self._check_shell()
         elif self.tool in _FILE_FIELDS:
@@ -68,53 +68,60 @@ class _Call:
         language = "powershell" if self.tool == "PowerShell" else "bash"
         check_command(self.policy, language, _text(self.fields, "command"), self.cwd, self.rules)
 
-    def _meanings(self, written: str, folder: str) -> list[str]:
-        """Claude Code trims a path and takes out `..` as text. The system follows links first."""
+    def _candidate_paths(self, written: str, folder: str) -> list[str]:
+        """Return each resolved path that `written`, taken from `folder`, could mean.
+
+        There can be several: Claude Code trims a path and takes out `..` as text, while the operating system
+        follows links first.
+        """
         if len(written) > MAX_PATH:
             raise Refusal("error", f"The path is longer than {MAX_PATH} characters. Use a shorter one.")
         paths = self.paths
         whole = [paths.join(folder, paths.expand_home(form)) for form in (written, written.strip())]
-        return [paths.resolve(path) for path in dict.fromkeys(whole + [paths.tidy(path) for path in whole])]
+        return [
+            paths.resolve(path) for path in dict.fromkeys(whole + [paths.normalize(path) for path in whole])
+        ]
 
     def _check_file(self, written: str) -> None:
         if not written:
             raise Refusal("error", "The call's path is empty. Name a file.")
         check = path_gate.check_read if self.tool in _READERS else path_gate.check_write
-        for path in self._meanings(written, self.cwd):
+        for path in self._candidate_paths(written, self.cwd):
             check(self.fence, written, path)
             if self.rules is not None and not self._is_listed(path, self.rules):
-                raise tool_gate.unlisted(self.policy, self.tool)
+                raise tool_gate.unlisted_refusal(self.policy, self.tool)
 
     def _is_listed(self, path: str, rules: list[str]) -> bool:
+        """Whether `always_write`, or one of the tool's rules in `allow_tools`, covers `path`."""
         paths, workdir = self.paths, self.fence.workdir
         if self.tool == "Write":
             for file in self.policy.always_write:
-                # Joined as text: a link planted in the file's place must not open its target.
-                relative = self.fence.below(file, self.policy.workdir) or file
-                if paths.key(path) == paths.key(paths.tidy(paths.join(workdir, relative))):
+                # Links are not resolved, so one planted in the file's place cannot make its target writable.
+                relative = self.fence.relative_path(file, self.policy.workdir) or file
+                if paths.key(path) == paths.key(paths.normalize(paths.join(workdir, relative))):
                     return True
-        if (inside := self.fence.below(path, workdir)) is None:
-            return bool(rules)  # A path rule speaks of the workdir. The fence has judged the rest.
+        if (inside := self.fence.relative_path(path, workdir)) is None:
+            return bool(rules)  # Path rules cover only the workdir. The fence has judged other paths.
         fold = str.lower if self.policy.windows else str
         return any(tool_gate.path_matches(fold(rule), fold(inside)) for rule in rules)
 
     def _check_search(self) -> None:
         written, pattern = _text(self.fields, "path", optional=True), _text(self.fields, "pattern")
-        for folder in self._meanings(written, self.cwd):
+        for folder in self._candidate_paths(written, self.cwd):
             path_gate.check_read(self.fence, written or folder, folder)
             if self.tool == "Grep":
                 path_gate.check_tree(self.fence, self.paths, written or folder, folder)
                 continue
             for glob in expand_braces(pattern, Meter(0)):
                 # `**` may stand for no folder at all, which matters before a `..`.
-                for path in self._meanings(glob.replace("**/", "./").replace("**\\", ".\\"), folder):
+                for path in self._candidate_paths(glob.replace("**/", "./").replace("**\\", ".\\"), folder):
                     path_gate.check_read(self.fence, pattern, path)
 
     def _check_url(self, url: str) -> None:
         if not url.lower().startswith(("http://", "https://")):
             raise Refusal("tool", "WebFetch takes an http or https URL. Use Read for a file.")
         if self.rules is not None and not any(tool_gate.url_matches(rule, url) for rule in self.rules):
-            raise tool_gate.unlisted(self.policy, self.tool)
+            raise tool_gate.unlisted_refusal(self.policy, self.tool)
 
 
 def _text(fields: dict[object, object], name: str, optional: bool = False) -> str:

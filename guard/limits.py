@@ -9,9 +9,10 @@ STEP = 16
 
 
 class Meter:
-    """Keeps the cost linear in a call's length, however its loops and variables multiply.
+    """A work budget that keeps the cost of judging a call linear in the call's length.
 
-    Entering it as a context manager is one level of nesting.
+    That holds however its loops and variables multiply. Entering the meter as a context manager counts one
+    level of nesting. It raises Refusal when the budget runs out or the nesting passes MAX_DEPTH.
     """
 
     def __init__(self, length: int) -> None:
@@ -20,6 +21,7 @@ class Meter:
 
     @property
     def has_plenty(self) -> bool:
+        """Whether over three quarters of the budget is left. Loops are cut short once it is not."""
         return self._left > self._granted * 0.75
 
     def spend(self, characters: int) -> None:
@@ -28,7 +30,10 @@ class Meter:
             raise Refusal("error", "It expands to too much to follow. Split it into smaller calls.")
 
     def spend_on_path(self, path: str) -> None:
-        """Each name in a path is looked up, which starts to count when a run of `cd`s piles them up."""
+        """Charge for resolving `path`.
+
+        Each name in it is looked up, so very deep paths, which a run of `cd`s can build, cost extra.
+        """
         names = path.count("/") + path.count("\\")
         self.spend(len(path) // 8 + max(0, names - 32) * 4)
 

@@ -10,7 +10,7 @@ MAX_PATH = 32_768
 
 
 class Paths:
-    """POSIX rules. One instance serves one call, and remembers the links that it has read."""
+    """Joins and resolves paths by POSIX rules. An instance serves one call, and caches the links it reads."""
 
     separator = "/"
 
@@ -19,7 +19,7 @@ class Paths:
         self.links: dict[str, str | None] = {}
 
     def key(self, path: str) -> str:
-        """A resolved path in a form where lying inside a folder is starting with the folder's key."""
+        """Return a resolved path in a form to compare: the key of a path in a folder starts with its key."""
         return path.rstrip("/") + "/"
 
     def is_absolute(self, path: str) -> bool:
@@ -28,8 +28,8 @@ class Paths:
     def join(self, folder: str, path: str) -> str:
         return posixpath.join(folder, path)
 
-    def tidy(self, path: str) -> str:
-        """An absolute path with `..` taken out as text, as `cd` does it."""
+    def normalize(self, path: str) -> str:
+        """Take `..` out of an absolute path as text, without following links, as `cd` does."""
         return posixpath.normpath("/" + path.lstrip("/"))
 
     def expand_home(self, path: str) -> str:
@@ -38,9 +38,12 @@ class Paths:
         return path
 
     def resolve(self, path: str, follow: bool = True) -> str:
-        """An absolute path with every link resolved, dangling or not. Without `follow`, all but the last."""
+        """Resolve every link in an absolute path, dangling or not. Raises Refusal for a loop of links.
+
+        With `follow` false, the last name is kept even if it is a link.
+        """
         if len(path) > MAX_PATH:
-            return self.tidy(path)
+            return self.normalize(path)
         pending, done, hops = path.split("/")[::-1], "", 0
         while pending:
             name = pending.pop()
@@ -68,7 +71,11 @@ class Paths:
         return self.links[path]
 
     def on_host(self, path: str) -> bool:
-        """Whether the agent's `path` is also ours. The workdir may be mounted inside an unseen folder."""
+        """Whether `path` is the same file on the host, where the guard runs, as it is for the agent.
+
+        It is not in the policy's `unseen` folders, which exist only in the container, unless it lies in a
+        host folder that is mounted inside one, as the workdir may be.
+        """
         policy, key = self.policy, self.key(path)
         if not policy.unseen:
             return True
@@ -84,7 +91,10 @@ def is_glob(path: str) -> bool:
 
 
 def glob_matches(glob: str, name: str) -> bool:
-    """For one name, in any case. As in a shell, only a glob that starts with a dot finds a hidden name."""
+    """Whether `glob` matches one file name, ignoring case.
+
+    As in a shell, only a glob that starts with a dot matches a hidden name.
+    """
     from fnmatch import fnmatchcase
 
     return fnmatchcase(name.lower(), glob.lower()) and (glob.startswith(".") or not name.startswith("."))

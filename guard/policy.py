@@ -6,13 +6,15 @@ from guard.value import NamedTuple
 
 
 class Policy(NamedTuple):
+    """The paths, commands and tools that an agent may use."""
+
     workdir: str
     allow_paths: tuple[str, ...] = ()
     read_paths: tuple[str, ...] = ()
-    """Readable, never written."""
+    """Paths that may be read but not written."""
     deny_commands: tuple[str, ...] = ()
     allow_tools: tuple[str, ...] | None = None
-    """Names and rules, as a chain writes them. None allows every tool that the guard knows."""
+    """Tool names and rules, as a chain writes them. None allows every tool that the guard knows."""
     always_write: tuple[str, ...] = ()
     """Files that Write may write whatever `allow_tools` says."""
     home: str = ""
@@ -20,11 +22,11 @@ class Policy(NamedTuple):
     config_dir: str | None = None
     """CLAUDE_CONFIG_DIR, of which only the saved tool output is readable."""
     private_paths: tuple[str, ...] = ()
-    """Never read or written, even by a shell, unless a more specific entry opens a part."""
+    """Paths that not even a shell may read or write, except for parts that a more specific entry allows."""
     protected_paths: tuple[str, ...] = ()
-    """Inside the fence, but never written."""
+    """Paths inside the fence that may not be written."""
     unseen: tuple[str, ...] = ()
-    """Folders that exist only in the container. Paths in them are judged as text."""
+    """Folders that exist only in the container. Paths in them are judged without resolving links."""
     origin: str | None = None
     """The user's checkout, so that a refusal can name the matching path in the workdir."""
     windows: bool = sys.platform == "win32"
@@ -56,6 +58,6 @@ class Refusal(Exception):
 
 
 def quote(text: str) -> str:
-    """The agent's own text, short and printable, for a refusal."""
+    """Put the agent's own text in backticks for a refusal, shortened and made printable."""
     short = text[:160].replace("\0", "…") + ("…" if len(text) > 160 else "")
     return "`" + "".join(char if char.isprintable() else ascii(char)[1:-1] for char in short) + "`"

@@ -1,4 +1,7 @@
-"""The built-in redlines. The agent reads each one's advice, and the tests run its examples."""
+"""The built-in redlines: commands that are blocked under every policy.
+
+The agent reads each one's advice, and the tests run its examples.
+"""
 
 from collections.abc import Callable
 
@@ -12,11 +15,13 @@ _SYSTEMCTL_OPTIONS = "H M p t check-inhibitors host job-mode machine message reb
 
 class Redline(NamedTuple):
     what: str
+    """What the command does, worded to follow it in the refusal."""
     instead: str
+    """The advice that ends the refusal."""
     matches: Callable[[str, list[str]], bool]
-    """Given a program's name and its arguments."""
+    """Takes a program's name and its arguments, and says whether they cross this redline."""
     substring: str
-    """CC Run's form of the rule, for text that does not parse."""
+    """The text that CC Run blocks for this rule. The guard looks for it in scripts that do not parse."""
     blocks: tuple[str, ...]
     allows: tuple[str, ...]
 

@@ -19,7 +19,7 @@ RETIRED_TOOLS = (
     "KillShell",
     "TaskOutput",
 )
-"""Older versions offered these. The pinned one drops them without a word."""
+"""Tools that older versions of Claude Code offered. The pinned version silently ignores these names."""
 
 SESSION_TOOLS = (
     "AskUserQuestion",
@@ -30,13 +30,16 @@ SESSION_TOOLS = (
     "Skill",
     "ToolSearch",
 )
-"""Carry no command and no path. A chain has no use for them, but a session under the command hook has."""
+"""Tools that take no command or path. A chain has no use for them, but a session under the hook does."""
 
 _PATH_RULE_TOOLS = ("Read", "Write", "Edit", "NotebookEdit")
 
 
 def split_rule(entry: str) -> tuple[str, str | None]:
-    """`Bash(git diff:*)` as its tool and pattern. Raises ValueError if the guard cannot enforce it."""
+    """Split an entry such as `Bash(git diff:*)` into its tool and its pattern, or None for no limit.
+
+    Raises ValueError if the entry is malformed or the guard cannot enforce it.
+    """
     tool, bracket, rest = (part.strip() for part in entry.partition("("))
     if not bracket:
         return tool, None
@@ -51,6 +54,7 @@ def split_rule(entry: str) -> tuple[str, str | None]:
 
 
 def _problem(tool: str, pattern: str) -> str | None:
+    """Return why the guard cannot enforce `pattern` on `tool`, or None if it can."""
     if tool in SHELL_TOOLS:
         if not pattern.removesuffix(":*") or ":*" in pattern[:-2]:
             return f"`:*` goes at the end, after a command, as in {tool}(git diff:*)."

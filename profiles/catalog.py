@@ -1,4 +1,4 @@
-"""Every profile from both sources, and how a name finds one."""
+"""The profiles from cc-switch and from the profiles folder, and how one is found by name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,11 +19,11 @@ Entry = Profile | Broken
 
 
 class UnknownName(ProfileError):
-    """Nothing answers to a name."""
+    """No profile or alias matches a name."""
 
 
 class AmbiguousName(ProfileError):
-    """Several profiles answer to a name. `matches` are those of them that can be used."""
+    """Several profiles match a name. `matches` holds those of them that are not broken."""
 
     def __init__(self, name: str, entries: Sequence[Entry]) -> None:
         names = [entry.qualified for entry in entries]
@@ -35,11 +35,13 @@ class AmbiguousName(ProfileError):
 
 @dataclass
 class Catalog:
+    """Every profile that was found, broken ones included, with the user's aliases and default."""
+
     locations: Locations
     entries: list[Entry] = field(default_factory=list)
     overlay: Overlay = field(default_factory=Overlay)
     unread: list[str] = field(default_factory=list)
-    """Why a whole source of names could not be read, one message each."""
+    """A message for each source that could not be read at all, such as the database or overlay.json."""
 
     @property
     def profiles(self) -> list[Profile]:
@@ -54,8 +56,13 @@ class Catalog:
         return self.overlay.default or None
 
     def resolve(self, name: str) -> Profile:
-        """By exact or qualified name; `-` for the last used and `.` for the default; alias; substring."""
-        entries = self._exact(name) or self._pointed_at(name) or self._containing(name)
+        """Return the profile that `name` means.
+
+        It tries, in order: an exact or qualified name; `-` for the last used and `.` for the default; an
+        alias; a part of a name. Raises UnknownName or AmbiguousName unless there is one match, and
+        ProfileError if the match is broken or a shortcut or alias leads nowhere.
+        """
+        entries = self._exact(name) or self._by_shortcut_or_alias(name) or self._containing(name)
         if len(entries) > 1:
             raise AmbiguousName(name, entries)
         if isinstance(entries[0], Broken):
@@ -67,13 +74,14 @@ class Catalog:
         return profile.name if len(self._exact(profile.name)) == 1 else profile.qualified
 
     def is_exact(self, name: str) -> bool:
+        """Whether `name` is a profile's whole name, plain or qualified."""
         return bool(self._exact(name))
 
     def _exact(self, name: str) -> list[Entry]:
         qualified = [entry for entry in self.entries if entry.qualified == name]
         return qualified or [entry for entry in self.entries if entry.name == name]
 
-    def _pointed_at(self, name: str) -> list[Entry]:
+    def _by_shortcut_or_alias(self, name: str) -> list[Entry]:
         aliases = self.overlay.aliases
         if name == "-":
             if not (last := last_used(self.locations.home)):
@@ -113,11 +121,15 @@ class Catalog:
         return (f"Did you mean {near[0]!r}? " if near else "") + "List them with `ccr ls`."
 
     def _failure(self, message: str, kind: type[ProfileError] = ProfileError) -> ProfileError:
+        """Build an error that also names each source that could not be read."""
         return kind(" ".join([message, *(f"Some names are missing: {why}" for why in self.unread)]))
 
 
 def load_catalog() -> Catalog:
-    """Never raises for a broken file: that is a warning, and an error only for whoever needs the file."""
+    """Read the profiles from both sources, and the aliases and the default.
+
+    A broken file never raises here. It becomes a warning, and an error only for whoever needs that file.
+    """
     locations = locate()
     catalog = Catalog(locations, unread=[locations.problem] if locations.problem else [])
     for read, path in ((read_database, locations.db), (read_folder, locations.profiles_dir)):

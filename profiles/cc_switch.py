@@ -35,7 +35,8 @@ def _read_only_uri(db: Path) -> str:
     real = db.resolve()
     with real.open("rb") as file:
         uses_log = file.read(19)[18:] == b"\2"
-    # With no write-ahead log, nobody has such a database open, and even a reader would leave a log behind.
+    # A database in WAL mode that has no log file is not open anywhere. Even a reader would leave a log file
+    # behind, unless it opens the database as immutable.
     at_rest = uses_log and not os.path.exists(f"{real}-wal")
     return f"{real.as_uri()}?mode=ro" + ("&immutable=1" if at_rest else "")
 

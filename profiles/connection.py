@@ -23,6 +23,8 @@ _HEADER_VALUE = re.compile(r"[\t -~]*")
 
 @dataclass(frozen=True)
 class Connection:
+    """How a chain reaches a profile's provider, and which of the profile's settings the agent gets."""
+
     url: str
     variable: str
     """Which of Claude Code's credential variables holds the key."""
@@ -38,6 +40,10 @@ class Connection:
 
 
 def connect(profile: Profile) -> Connection:
+    """Build the Connection for a profile. Nothing is sent over the network.
+
+    Raises ProfileError if the profile uses a cloud's sign-in, has no key, or has a missing or bad value.
+    """
     if cloud := profile.cloud:
         raise ProfileError(
             f"Profile {profile.name!r} uses {cloud}, whose sign-in a chain cannot keep from the agent. "
@@ -69,7 +75,10 @@ def provider_url(profile: Profile) -> str:
 
 
 def url_problem(url: str) -> str | None:
-    """What keeps `url` from being a provider's address. It is never quoted: it may be a misplaced key."""
+    """Return why `url` cannot be a provider's address, or None if it can.
+
+    The answer never quotes the URL, which may be a misplaced key.
+    """
     if not _is_http(url):
         return "must be http:// or https://, a host, and perhaps a port and a path"
     if "@" in urlsplit(url).netloc or "?" in url or "#" in url:
@@ -84,7 +93,10 @@ def key_problem(key: str) -> str | None:
 
 
 def provider_proxy(profile: Profile, url: str) -> str | None:
-    """The profile's own proxy for `url`. As in Claude Code, the first that is set serves both schemes."""
+    """Return the proxy that the profile sets for `url`, or None if it sets none or exempts that host.
+
+    As in Claude Code, the first proxy variable that is set serves both http and https.
+    """
     name = next((name for name in _PROXIES if profile.value(name)), None)
     if name is None or _bypasses_proxy(profile, url):
         return None

@@ -28,7 +28,7 @@ def read_file(path: Path) -> Profile | Broken:
 
 
 def file_for(folder: Path, name: str) -> Path:
-    """The file that holds the profile `name`, or that would."""
+    """Return the file of the profile `name`, existing or not. Raises ProfileError for a bad new name."""
     name = name.removeprefix("custom:")
     if existing := [path for path in _files(folder) if path.stem == name]:
         return existing[0]
@@ -41,7 +41,11 @@ def file_for(folder: Path, name: str) -> Path:
 
 
 def new_content(url: str, model: str, key: str, variable: str | None) -> dict[str, object]:
-    """What a profile's file holds for these answers. An empty `url` or `model` is left to Claude Code."""
+    """Build the content of a new profile's file from the answers to `ccr profile add`.
+
+    An empty `url` or `model` is left to Claude Code's default. `variable` names the variable that holds the
+    key, and is guessed if None. Raises ProfileError for an answer that cannot be right.
+    """
     if url and not REFERENCE.search(url) and (problem := url_problem(url)):
         raise ProfileError(f"The URL {problem}. Nothing was saved; try again.")
     if model.startswith("sk-") or not model.isprintable():

@@ -11,8 +11,8 @@ from profiles.errors import ProfileError
 
 MAX_BYTES = 1 << 20
 
-# What people leave in JSON, by the text at the place where the parser stopped.
-_SLIPS = (
+# Mistakes in hand-edited JSON: a pattern for the text where the parser stopped, and the explanation.
+_COMMON_MISTAKES = (
     (r"\s*(//|/\*|#)", "JSON has no comments"),
     (r"\s*```", "the ``` lines of a Markdown block do not belong in the file"),
     (r"\s*['‘’“”]", 'JSON needs straight double quotes (")'),
@@ -23,7 +23,10 @@ _SLIPS = (
 
 
 def read_object(path: Path, *, number: Callable[[str], object] | None = None) -> dict[str, Any]:
-    """The JSON object in `path`. `number`, if given, is handed each number as it is spelled."""
+    """Read the JSON object in `path`. Raises ProfileError if the file cannot be read or holds none.
+
+    `number`, if given, converts each number from its text, so `str` keeps it as it is spelled.
+    """
     try:
         if not path.is_file():
             raise ProfileError(f"{path} is not a file, or is a link to nothing. Replace or remove it.")
@@ -35,6 +38,7 @@ def read_object(path: Path, *, number: Callable[[str], object] | None = None) ->
 
 
 def parse_object(raw: bytes, origin: str, *, number: Callable[[str], object] | None = None) -> dict[str, Any]:
+    """Parse `raw` as `read_object` does. `origin` names its source in error messages."""
     text = decode(raw, origin)
     if not text.strip():
         raise ProfileError(f"{origin} is empty. Put a JSON object in it, or remove it.")
@@ -53,6 +57,7 @@ def parse_object(raw: bytes, origin: str, *, number: Callable[[str], object] | N
 
 
 def decode(raw: bytes, origin: str) -> str:
+    """Decode `raw` as UTF-8. Raises ProfileError, naming `origin`, if it is too large or is not such text."""
     if len(raw) > MAX_BYTES:
         raise ProfileError(f"{origin} is larger than the limit of 1 MB. Make it smaller.")
     try:
@@ -67,12 +72,12 @@ def decode(raw: bytes, origin: str) -> str:
 
 
 def _cause(error: json.JSONDecodeError) -> str:
-    """Why parsing stopped, without a word of the file, since any line may hold a key."""
+    """Explain why parsing stopped. The file is never quoted, since any line may hold a key."""
     before, after = error.doc[: error.pos], error.doc[error.pos :]
     if before.rstrip().endswith(",") and after.startswith(("}", "]")):
         return "a comma may not follow the last item"
-    slip = next((cause for pattern, cause in _SLIPS if re.match(pattern, after)), None)
-    return slip or error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
+    mistake = next((cause for pattern, cause in _COMMON_MISTAKES if re.match(pattern, after)), None)
+    return mistake or error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
 
 
 def _unique(pairs: list[tuple[str, Any]], origin: str) -> dict[str, Any]:

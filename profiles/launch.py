@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from profiles.profile import CLOUDS, CREDENTIALS, HEADERS, MODEL, URL, Profile
 
-# Whatever in the shell says where requests go, or whose they are.
+# The variables that decide where requests go, or which account they are sent as.
 _ROUTING = {
     URL,
     HEADERS,
@@ -16,7 +16,7 @@ _ROUTING = {
     "CLAUDE_CODE_OAUTH_REFRESH_TOKEN",
 }
 # Without this, the `env` of a settings file wins over the profile, and cc-switch writes its current provider
-# into the user's.
+# into the user's settings file.
 _IGNORE_SETTINGS = {"CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1"}
 
 
@@ -26,11 +26,14 @@ def launch_arguments(profile: Profile, extra: Sequence[str]) -> list[str]:
 
 
 def launch_environment(profile: Profile, shell: Mapping[str, str]) -> dict[str, str]:
-    """The profile over the shell. A profile that names a provider or a key takes neither from the shell."""
+    """Return Claude Code's environment: the shell's variables, overridden by the profile's.
+
+    A profile that names a provider or a key inherits neither from the shell.
+    """
     own = {name: profile.value(name) for name in profile.env}
-    # An empty URL, as in `ccr edit`'s template, would turn the shell's key from its provider to Anthropic.
+    # An empty URL, as in `ccr edit`'s template, would send the key for the shell's URL to Anthropic.
     redirects = own.get(URL) or (URL in own and shell.get(URL))
     if profile.has_key or profile.cloud or redirects:
         shell = {name: value for name, value in shell.items() if name not in _ROUTING}
-    authority = _IGNORE_SETTINGS if profile.has_key and not profile.cloud else {}
-    return {**shell, **authority, **own}
+    ignore_settings = _IGNORE_SETTINGS if profile.has_key and not profile.cloud else {}
+    return {**shell, **ignore_settings, **own}

@@ -22,7 +22,7 @@ def ccr_home() -> Path:
 
 
 def locate() -> Locations:
-    """Each path comes from its variable, else from config.json, else from the default."""
+    """Find the locations. Each comes from its environment variable, else config.json, else the default."""
     home = ccr_home()
     try:
         config, problem = _configured(home / "config.json"), None
@@ -39,7 +39,7 @@ def _configured(path: Path) -> dict[str, Path]:
     for name, value in given.items():
         if not isinstance(value, str) or "\0" in value:
             raise ProfileError(f"{path}: {name} must be a path, in quotes. Correct it.")
-    # Relative to the current folder, a path would let a repository supply profiles.
+    # Paths are relative to config.json. Using the current folder would let a repository supply profiles.
     return {name: path.parent / os.path.expanduser(value) for name, value in given.items()}
 
 

@@ -30,7 +30,7 @@ def _mask_variable(name: str, value: str) -> str:
 
 
 def _mask_argument(argument: str) -> str:
-    """An argument can be inline settings, such as {"env": {"ANTHROPIC_API_KEY": "…"}}."""
+    """Mask an argument, which can hold inline settings such as {"env": {"ANTHROPIC_API_KEY": "…"}}."""
     hidden = JSON_PAIR.sub(lambda pair: f'"{pair[1]}": "{_mask_variable(pair[1], pair[2])}"', argument)
     return mask_text(hidden)
 
@@ -41,7 +41,7 @@ def _mask_header(line: str) -> str:
 
 
 def mask_text(text: str) -> str:
-    """`text` without what looks like a key, or like a URL's password, query or a token in its path."""
+    """Mask what looks like a key in `text`, and each URL's password, query and any token in its path."""
     text = _QUERY.sub(r"\1…", _SIGN_IN.sub(r"\1…@", text))
     text = _PATH.sub(lambda url: url[1] + "/".join(map(_mask_path_name, url[2].split("/"))), text)
     return _KEY_LIKE.sub(lambda match: _mask(match[0]), text)
@@ -52,7 +52,7 @@ def _mask_path_name(name: str) -> str:
 
 
 def _mask(secret: str) -> str:
-    """Enough of the start to tell one key from another, and never more than a quarter."""
+    """Cut a secret to enough of its start to tell one key from another, and never more than a quarter."""
     if not secret or REFERENCE.fullmatch(secret):
         return secret
     return secret[: min(7, len(secret) // 4)] + "…"

@@ -13,6 +13,8 @@ from profiles.files import read_object, write_object
 
 @dataclass
 class Overlay:
+    """The content of overlay.json: the default profile and the aliases."""
+
     default: str = ""
     aliases: dict[str, str] = field(default_factory=dict)
     others: dict[str, Any] = field(default_factory=dict)
@@ -34,7 +36,10 @@ def read_overlay(home: Path) -> Overlay:
 
 @contextmanager
 def changing_overlay(home: Path) -> Iterator[Overlay]:
-    """Read, change and write overlay.json, one ccr at a time. A broken file raises, and is left as it is."""
+    """Yield the overlay for the caller to change, then save it. A lock keeps other ccr processes waiting.
+
+    If overlay.json is broken, this raises ProfileError and leaves the file as it is.
+    """
     from filelock import FileLock
 
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -52,4 +57,5 @@ def last_used(home: Path) -> str:
 
 
 def remember(home: Path, qualified: str) -> None:
+    """Save a profile's qualified name as the last used, which the name `-` then means."""
     write_object(home / "state.json", {"last": qualified})

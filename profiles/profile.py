@@ -15,7 +15,7 @@ URL = "ANTHROPIC_BASE_URL"
 MODEL = "ANTHROPIC_MODEL"
 HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 CREDENTIALS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
-"""In the order in which Claude Code prefers them."""
+"""The variables that can hold a key, in the order in which Claude Code prefers them."""
 CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
     "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
@@ -32,6 +32,8 @@ _LIKE_URL = re.compile(r"\W*ANTHROPIC.?(API.?)?(BASE.?)?URL\W*", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Named:
+    """A profile's name and source. Together they make its qualified name, such as `custom:work`."""
+
     name: str
     source: Source
 
@@ -42,14 +44,14 @@ class Named:
 
 @dataclass(frozen=True)
 class Broken(Named):
-    """A profile that is there but cannot be read. It keeps its name, so that no other answers to it."""
+    """A profile that exists but cannot be read. It is listed so that its name never resolves to another."""
 
     problem: str
 
 
 @dataclass(frozen=True)
 class Profile(Named):
-    """Values are as they were written: `${VARIABLE}` is filled in only when one is used."""
+    """A profile that could be read. Values stay as written: `${VARIABLE}` is filled in when one is used."""
 
     model: str = ""
     args: tuple[str, ...] = field(default=(), repr=False)
@@ -76,6 +78,8 @@ class Profile(Named):
         return self.expand(self.env.get(name, "")).strip()
 
     def expand(self, text: str) -> str:
+        """Fill in each `${VARIABLE}` from the environment. Raises ProfileError if one is unset or empty."""
+
         def fill(match: re.Match[str]) -> str:
             if value := os.environ.get(match[1], "").strip():
                 return value
@@ -87,7 +91,10 @@ class Profile(Named):
 
 
 def parse_profile(named: Named, content: dict[str, Any], origin: str, *, current: bool = False) -> Profile:
-    """`content` is a JSON object whose numbers were kept as text."""
+    """Build a profile from `content`, a JSON object whose numbers were kept as text.
+
+    Raises ProfileError if the content is not valid. `origin` names its source in the message.
+    """
     # Go, and so CC Run, matches these keys in any case.
     given: dict[str, Any] = {}
     for written, value in content.items():
@@ -114,6 +121,7 @@ def parse_profile(named: Named, content: dict[str, Any], origin: str, *, current
 
 
 def _stray_url(given: Mapping[str, Any]) -> str | None:
+    """Return a key that looks like a misspelled or misplaced ANTHROPIC_BASE_URL, if there is one."""
     return next((name for name, value in given.items() if value and _LIKE_URL.fullmatch(name)), None)
 
 

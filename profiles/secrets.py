@@ -16,8 +16,8 @@ SECRET_NAME = re.compile(
 """The names of variables, headers and parameters that hold a secret. Portkey is only a gateway's name."""
 JSON_PAIR = re.compile(r'"([\w-]+)"\s*:\s*"((?:[^"\\]|\\.)*)"')
 
-_STAND_IN = re.compile(r".{0,7}|[A-Za-z_-]{0,11}")
-"""What a local provider is given for a key, such as `lmstudio`. Hiding it would blank out ordinary words."""
+_PLACEHOLDER = re.compile(r".{0,7}|[A-Za-z_-]{0,11}")
+"""A dummy key for a local provider, such as `lmstudio`. Hiding it would blank out ordinary words."""
 _PUBLIC_HEADER = re.compile(r"anthropic-(beta|version)|accept(-.*)?|content-type|user-agent", re.IGNORECASE)
 _SCHEME = re.compile(r"\b(bearer|basic|token|api-?key) +(\S+)", re.IGNORECASE)
 _URL = re.compile(r"(?:\w+://)(?:(?P<login>\S*)@)?[^\s/?#]*(?P<path>[^\s?#]*)(?P<query>\S*)")
@@ -46,7 +46,10 @@ def looks_like_a_token(text: str) -> bool:
 
 
 def secrets_of(profile: Profile) -> set[str]:
-    """Its keys, and the secrets in its headers, URLs and other variables, with `${VARIABLE}` filled in."""
+    """Return a profile's keys and the secrets in its headers, URLs and other variables.
+
+    Each `${VARIABLE}` is filled in first.
+    """
     found: set[str] = set()
     inline = [pair for argument in profile.args for pair in JSON_PAIR.findall(argument)]
     for name, written in (*profile.env.items(), *inline):
@@ -66,10 +69,11 @@ def _environment(variable: str) -> str:
 
 
 def secrets_in_variable(name: str, value: str) -> Iterator[str]:
+    """Yield the secrets in one environment variable, judging by both its name and its value."""
     if name.lower().endswith("_proxy") and "://" not in value:
         value = f"http://{value}"
     if name in CREDENTIALS:
-        yield from _unless_stand_in(value)
+        yield from _unless_placeholder(value)
     if SECRET_NAME.search(name) and not (os.path.isabs(value) and os.path.exists(value)):
         yield from _named_secret(value)
     else:
@@ -94,12 +98,12 @@ def _named_secret(value: str) -> Iterator[str]:
     """The secrets in a value whose name says that it is one."""
     yield from _embedded(value)
     if not (_SCHEME.fullmatch(value) or _URL.fullmatch(value) or _MODEL.fullmatch(value)):
-        yield from _unless_stand_in(value)
+        yield from _unless_placeholder(value)
         yield from _tokens(value)
 
 
-def _unless_stand_in(*values: str) -> Iterator[str]:
-    return (value for value in values if not _STAND_IN.fullmatch(value))
+def _unless_placeholder(*values: str) -> Iterator[str]:
+    return (value for value in values if not _PLACEHOLDER.fullmatch(value))
 
 
 def _tokens(value: str) -> Iterator[str]:
@@ -108,15 +112,15 @@ def _tokens(value: str) -> Iterator[str]:
 
 
 def _embedded(value: str) -> Iterator[str]:
-    """The secrets that their place in a value gives away: after `Bearer`, under a JSON key, or in a URL."""
+    """Yield the secrets that are known by their position: after `Bearer`, under a JSON key, or in a URL."""
     for scheme, token in _SCHEME.findall(value):
-        yield from _unless_stand_in(token)
+        yield from _unless_placeholder(token)
         if scheme.lower() == "basic":
             with suppress(ValueError):
                 yield from _in_login(base64.b64decode(token, validate=True).decode())
     for name, inner in JSON_PAIR.findall(value):
         if SECRET_NAME.search(name):
-            yield from _unless_stand_in(inner)
+            yield from _unless_placeholder(inner)
     for url in _URL.finditer(value):
         yield from _in_login(url["login"] or "")
         for name in map(unquote, url["path"].split("/")):
@@ -125,16 +129,18 @@ def _embedded(value: str) -> Iterator[str]:
         for pair in re.split("[?&#]", url["query"]):
             name, _, given = (unquote(part) for part in pair.partition("="))
             if SECRET_NAME.search(name) or looks_like_a_token(given or name):
-                yield from _unless_stand_in(given or name)
+                yield from _unless_placeholder(given or name)
 
 
 def _in_login(login: str) -> Iterator[str]:
     user, _, password = (unquote(part) for part in login.partition(":"))
-    yield from filter(looks_like_a_token, [user]) if password else _unless_stand_in(user)
+    yield from filter(looks_like_a_token, [user]) if password else _unless_placeholder(user)
     if password:
         # A short password is hidden only beside its user's name, where it cannot be an ordinary word.
         pair = f"{user}:{password}"
-        yield from _unless_stand_in(password, pair, base64.b64encode(pair.encode(errors="replace")).decode())
+        yield from _unless_placeholder(
+            password, pair, base64.b64encode(pair.encode(errors="replace")).decode()
+        )
 
 
 class Hider:
@@ -142,7 +148,8 @@ class Hider:
 
     def __init__(self, secrets: Iterable[str], marker: str) -> None:
         self._marker = marker
-        # No escaping changes letters and digits, so a text without a secret's longest run of them lacks it.
+        # Escaping never changes letters or digits, so a secret's longest run of them serves as a quick test
+        # of whether a text can hold it.
         self._searches = [
             (max(re.split("[^A-Za-z0-9]", secret), key=len), "".join(map(_spellings, secret)))
             for secret in sorted(set(secrets), key=lambda secret: (-len(secret), secret))
@@ -156,7 +163,10 @@ class Hider:
 
 
 def _spellings(character: str) -> str:
-    """A pattern for one character. Each time that a text is put into JSON, its backslashes double."""
+    """Return a pattern that matches `character` as it is, percent-encoded or escaped as in JSON.
+
+    It allows runs of backslashes, since they double each time that a text is put into JSON.
+    """
     if character.isascii() and character.isalnum():
         return character
     percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="replace"))

@@ -8,12 +8,13 @@ from guard.shells.trace import Trace
 
 
 def check(fence: Fence, trace: Trace) -> None:
-    for written, path in trace.moves:
+    for written, path in trace.folder_changes:
         if not fence.could_lead_inside(path) and fence.zone(path) in (OUTSIDE, PRIVATE):
             raise Refusal(
-                "cd", f"Going to {fence.name(written, path)} would leave the workdir. {fence.way_back(path)}"
+                "cd",
+                f"Going to {fence.describe(written, path)} would leave the workdir. {fence.advice_for(path)}",
             )
-    for script in trace.doubts:
+    for script in trace.malformed_scripts:
         if escape := re.search(r"(?i)\bcd[ \t]+(?:\.\.|~|\$HOME|/(?!\w))", script):
             raise Refusal(
                 "cd",

@@ -2,13 +2,13 @@
 
 from guard.policy import Policy, Refusal, quote
 from guard.redlines import REDLINES
-from guard.shells.trace import Command, Trace, program_name, somewhere
+from guard.shells.trace import Command, Trace, in_unknown_folder, program_name
 
 
 def check(policy: Policy, text: str, trace: Trace, rules: list[str] | None) -> None:
-    commands = trace.commands + trace.implied
+    commands = trace.commands + trace.implied_commands
     _check_redlines(commands)
-    _check_doubts(trace.doubts)
+    _check_malformed(trace.malformed_scripts)
     if policy.deny_commands:
         _check_denied(policy.deny_commands, text, commands)
     if rules is not None:
@@ -17,7 +17,8 @@ def check(policy: Policy, text: str, trace: Trace, rules: list[str] | None) -> N
 
 def _check_redlines(commands: list[Command]) -> None:
     for name, given, text, _ in commands:
-        args = [word.removeprefix(somewhere("")) for word in given]  # `${action:-push}` may well be `push`.
+        # `${action:-push}` may well be `push`.
+        args = [word.removeprefix(in_unknown_folder("")) for word in given]
         for redline in REDLINES:
             if redline.matches(name, args):
                 raise Refusal(
@@ -25,7 +26,8 @@ def _check_redlines(commands: list[Command]) -> None:
                 )
 
 
-def _check_doubts(scripts: list[str]) -> None:
+def _check_malformed(scripts: list[str]) -> None:
+    """Refuse a script that did not parse cleanly if its text contains a redline's substring."""
     for script in scripts:
         for redline in REDLINES:
             if redline.substring in _folded(script):
@@ -46,7 +48,7 @@ def _check_denied(entries: tuple[str, ...], text: str, commands: list[Command]) 
         spellings += [command.text.lower(), " ".join([command.name, *command.args]).lower()]
     everything = "\n\n".join(spellings)
     for entry in entries:
-        # An entry's outer spaces may be meant, as in "su ", so only those between its words are folded.
+        # Spaces around an entry may be deliberate, as in "su ", so only those inside it are collapsed.
         forms = (entry.lower(), entry.lower().replace(entry.lower().strip(), _folded(entry)))
         if entry.strip() and any(form in everything for form in forms):
             raise Refusal(
@@ -58,7 +60,7 @@ def _check_denied(entries: tuple[str, ...], text: str, commands: list[Command]) 
 
 def _check_rules(rules: list[str], trace: Trace) -> None:
     allowed = f"This segment may run only: {', '.join(rules)}."
-    if trace.doubts:
+    if trace.malformed_scripts:
         raise Refusal("command", f"The command does not parse cleanly. Fix its quoting. {allowed}")
     for command in trace.commands:
         if not any(_allows(rule, command) for rule in rules):
@@ -66,7 +68,7 @@ def _check_rules(rules: list[str], trace: Trace) -> None:
 
 
 def _allows(rule: str, command: Command) -> bool:
-    """A rule that spells out a wrapped command, such as `uv run pytest:*`, covers it too."""
+    """Whether `rule` matches the command, or spells it out with its wrapper, as `uv run pytest:*` does."""
     if _matches(rule, command.text):
         return True
     named = map(program_name, rule.removesuffix(":*").split()[1:])
@@ -74,7 +76,7 @@ def _allows(rule: str, command: Command) -> bool:
 
 
 def _matches(rule: str, text: str) -> bool:
-    """`*` stands for any text, and a final `:*` or ` *` for any further arguments."""
+    """Whether `rule` matches `text`. `*` is any text, and a final `:*` or ` *` any further arguments."""
     from fnmatch import fnmatchcase
 
     pattern = " ".join(rule.replace("'", "").replace('"', "").split())

@@ -9,25 +9,33 @@ from guard.shells.trace import Trace
 
 
 def check_read(fence: Fence, written: str, path: str) -> None:
+    """Refuse a path that is private or outside the fence. `path` is `written`, resolved."""
     _check_private(fence, written, path)
     if fence.zone(path) == OUTSIDE:
-        raise Refusal("path", f"{fence.name(written, path)} is outside the workdir. {fence.way_back(path)}")
+        raise Refusal(
+            "path", f"{fence.describe(written, path)} is outside the workdir. {fence.advice_for(path)}"
+        )
 
 
 def _check_writable(fence: Fence, written: str, path: str) -> None:
     check_read(fence, written, path)
     if fence.zone(path) == READABLE or fence.is_protected(path):
-        raise Refusal("path", f"{fence.name(written, path)} is read-only. Leave it, or work on a copy.")
+        raise Refusal("path", f"{fence.describe(written, path)} is read-only. Leave it, or work on a copy.")
 
 
 def check_write(fence: Fence, written: str, path: str) -> None:
     _check_writable(fence, written, path)
     if fence.is_git(path):
-        raise Refusal("path", f"{fence.name(written, path)} belongs to git. Use git's own commands instead.")
+        raise Refusal(
+            "path", f"{fence.describe(written, path)} belongs to git. Use git's own commands instead."
+        )
 
 
 def check_shell(fence: Fence, trace: Trace) -> None:
-    """A shell may read anything but ccr's own files. A path that cannot be known passes."""
+    """Refuse a command that writes where it may not, or that reads ccr's own files.
+
+    A shell may read anything else, even outside the fence. A path that cannot be known passes.
+    """
     for written, path in dict.fromkeys(trace.writes):
         if not fence.could_lead_inside(path):
             check_write(fence, written, path)
@@ -44,16 +52,16 @@ def check_shell(fence: Fence, trace: Trace) -> None:
 
 
 def check_tree(fence: Fence, paths: Paths, written: str, path: str) -> None:
-    """A search or a copy of a whole folder reads all that lies below it."""
+    """Refuse to search or copy a whole folder if ccr's own files lie somewhere below it."""
     for private in fence.private:
-        if fence.below(private, path) and paths.on_host(path) and os.path.exists(private):
+        if fence.relative_path(private, path) and paths.on_host(path) and os.path.exists(private):
             raise Refusal(
                 "path", f"{quote(written)} holds ccr's own files, such as {private}. Name a narrower folder."
             )
 
 
 def _private_matches(fence: Fence, path: str) -> list[str]:
-    """`path` with its globs filled in to lead into a private folder, wherever they can."""
+    """Return the paths in private folders that the globs in `path` could expand to."""
     if not is_glob(path):
         return []
     separator = "\\" if fence.policy.windows else "/"
@@ -68,6 +76,6 @@ def _check_private(fence: Fence, written: str, path: str) -> None:
     if fence.zone(path) == PRIVATE:
         raise Refusal(
             "path",
-            f"{fence.name(written, path)} is among ccr's own files, which hold keys and records. "
-            f"{fence.way_back(path)}",
+            f"{fence.describe(written, path)} is among ccr's own files, which hold keys and records. "
+            f"{fence.advice_for(path)}",
         )

@@ -7,7 +7,11 @@ _ALSO_LISTED_AS = {"PowerShell": "Bash", "Agent": "Task", "Task": "Agent"}
 
 
 def rules_for(policy: Policy, tool: str) -> list[str] | None:
-    """The patterns that narrow `tool`: None if nothing does, and none at all if it is not listed."""
+    """Return the patterns in `allow_tools` that limit `tool`.
+
+    None means that the tool has no limit, and an empty list that it is not allowed. Raises Refusal for a tool
+    that the guard does not know, or a rule that it cannot enforce.
+    """
     if tool not in (*KNOWN_TOOLS, *RETIRED_TOOLS, *SESSION_TOOLS):
         raise Refusal("tool", f"The guard does not know the tool {quote(tool)}. Use the file or shell tools.")
     if policy.allow_tools is None:
@@ -17,12 +21,12 @@ def rules_for(policy: Policy, tool: str) -> list[str] | None:
     except ValueError as error:
         raise Refusal("error", str(error)) from None
     patterns = [pattern for name, pattern in listed if name in (tool, _ALSO_LISTED_AS.get(tool))]
-    if patterns == [None] and tool == "Monitor":  # It must not be a way around the rules on the shell.
+    if patterns == [None] and tool == "Monitor":  # Monitor must not bypass the shell's rules.
         patterns = [pattern for name, pattern in listed if name in SHELL_TOOLS and name != tool] or patterns
     return None if None in patterns else [pattern for pattern in patterns if pattern]
 
 
-def unlisted(policy: Policy, tool: str) -> Refusal:
+def unlisted_refusal(policy: Policy, tool: str) -> Refusal:
     listed = ", ".join(policy.allow_tools or ()) or "no tool"
     files = f" Write may write only {' and '.join(policy.always_write)}." if policy.always_write else ""
     return Refusal(
@@ -31,7 +35,10 @@ def unlisted(policy: Policy, tool: str) -> Refusal:
 
 
 def path_matches(pattern: str, relative: str) -> bool:
-    """As in .gitignore: a pattern with no slash matches at any depth, and a folder covers what it holds."""
+    """Whether a rule's pattern matches a path that is relative to the workdir.
+
+    As in .gitignore, a pattern with no slash matches at any depth, and a folder covers what it holds.
+    """
     from fnmatch import fnmatchcase
 
     globs = [glob for glob in pattern.split("/") if glob not in ("", ".")]

@@ -1,4 +1,4 @@
-"""Follows git: where it is sent, and the commands that it runs for its caller."""
+"""Follows a git command: the repository that it works on, and the commands that it runs for its caller."""
 
 from guard.programs.git_writes import note_git_writes
 from guard.programs.launchers import Launch
@@ -47,6 +47,7 @@ def _configure(scope: Scope, name: str, value: str) -> None:
 
 
 def _scripts(action: str, args: list[str]) -> list[str]:
+    """Return the shell scripts that a git command is told to run, as by `rebase --exec`."""
     if action == "submodule" and "foreach" in args:
         return [" ".join(Options(args[args.index("foreach") + 1 :], leading=True).operands)]
     if action in ("rebase", "difftool"):

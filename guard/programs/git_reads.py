@@ -51,7 +51,11 @@ def _has_any(options: Options, names: str) -> bool:
 
 
 def _lists(listing: str, styling: str) -> Callable[[list[str]], bool]:
-    """For `branch` and `tag`, which create what they are given unless an option makes it a pattern."""
+    """Build the test of whether `git branch` or `git tag` only lists.
+
+    Both create the name that they are given, unless an option makes it a pattern. `listing` names such
+    options, and `styling` those that only change how the list looks.
+    """
 
     def lists(args: list[str]) -> bool:
         options, patterned = Options(args, "sort format"), f"l list {_FILTERS} {listing}"
@@ -63,6 +67,8 @@ def _lists(listing: str, styling: str) -> Callable[[list[str]], bool]:
 
 
 def _dry_run(flags: str, valued: str = "") -> Callable[[list[str]], bool]:
+    """Build the test of whether one of `flags` makes a command a dry run. `valued` is as for `Options`."""
+
     def is_dry(args: list[str]) -> bool:
         options = Options(args, valued)
         return options.has(flags) and not options.has("no-dry-run apply")

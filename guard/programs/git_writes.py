@@ -31,7 +31,10 @@ _OUTPUT_OPTIONS = {
 
 
 def note_git_writes(scope: Scope, action: str, args: list[str]) -> None:
-    """`scope` is git's own: its folder and its variables say which repository the command is for."""
+    """Add to the trace the paths that `git ACTION ARGS` would change.
+
+    `scope` must be that of the git process, whose folder and variables say which repository is meant.
+    """
     if not action or args[:1] in (["-h"], ["--help"]):
         return
     for path in (_variable(scope, name) for name in _TRACE_FILES):
@@ -50,7 +53,7 @@ def note_git_writes(scope: Scope, action: str, args: list[str]) -> None:
 
 
 def _variable(scope: Scope, name: str) -> str:
-    """Its value, or nothing if the command has not set it to a path whose start is known."""
+    """Return a variable's value, or "" if the command has not set it to a path whose start is known."""
     value = scope.text_of(name)
     return "" if value.startswith(UNKNOWN) else value
 
@@ -73,7 +76,7 @@ def _new_repository(scope: Scope, action: str, args: list[str]) -> list[str]:
 
 
 def _config_files(scope: Scope, action: str, args: list[str]) -> list[str]:
-    """The configuration that the command changes, where that is not the repository's own."""
+    """Return the configuration files that the command changes, other than the repository's own."""
     options = config_options(args)
     subcommand = (action, *options.operands[:1])
     is_lfs_setup = subcommand in (("lfs", "install"), ("lfs", "uninstall"))

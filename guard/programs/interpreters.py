@@ -3,7 +3,7 @@
 from guard.programs.options import Options
 from guard.shells.scope import Scope
 from guard.shells.script import follow_script
-from guard.shells.trace import UNKNOWN, program_name, reworded
+from guard.shells.trace import UNKNOWN, mark_paths_unknown, program_name
 
 _LANGUAGES = {
     **dict.fromkeys(
@@ -40,7 +40,7 @@ def language_of(name: str) -> str | None:
 
 
 def run_file(scope: Scope, words: list[str], script: str, stdin: str) -> None:
-    """A file that the same command wrote is run as a program."""
+    """Follow `script`, the content of a file that the same command wrote and now runs as a program."""
     language = _BY_SUFFIX.get(words[0].rpartition(".")[2].lower(), "bash")
     if script.startswith("#!"):
         names = map(program_name, script[2:200].partition("\n")[0].split())
@@ -49,6 +49,7 @@ def run_file(scope: Scope, words: list[str], script: str, stdin: str) -> None:
 
 
 def run_sources(scope: Scope, name: str, args: list[str]) -> None:
+    """Follow the source files that `go run`, `pytest` or the like is given, if the command wrote them."""
     request = _SOURCE_RUNNERS.get(name.rstrip("0123456789."))
     if request is None or args[: len(request)] != request:
         return
@@ -58,6 +59,7 @@ def run_sources(scope: Scope, name: str, args: list[str]) -> None:
 
 
 def run_interpreter(scope: Scope, language: str, args: list[str], stdin: str) -> str:
+    """Follow the script that an interpreter gets from its arguments or input, and return its output."""
     if language == "bash":
         return _bash(scope, args, stdin)
     if language == "powershell":
@@ -92,7 +94,7 @@ def _powershell(scope: Scope, args: list[str], stdin: str) -> str:
     for word in rest:
         name = word.lstrip("-/").lower() if word.startswith(("-", "/")) and "." not in word else ""
         if not name or "command".startswith(name) or "file".startswith(name):
-            words = [word] * (not name) + list(rest)
+            words = list(rest) if name else [word, *rest]
             is_file = name.startswith("f") or (not name and word.lower().endswith(".ps1")) or words == ["-"]
             script = (
                 scope.content("".join(words[:1]).replace("\\", "/"), stdin) if is_file else " ".join(words)
@@ -139,4 +141,4 @@ def _other(scope: Scope, language: str, args: list[str], stdin: str) -> str:
     else:
         code = scope.content(operands[0], stdin) if operands else stdin
     printed = follow_script(scope, language, code)
-    return f"{printed}\n{reworded(stdin)}" if language == "awk" and stdin != UNKNOWN else printed
+    return f"{printed}\n{mark_paths_unknown(stdin)}" if language == "awk" and stdin != UNKNOWN else printed

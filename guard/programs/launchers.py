@@ -15,6 +15,8 @@ _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
 class Launch(NamedTuple):
+    """A command that another program would start, with the scope and the input that it would get."""
+
     scope: Scope
     words: list[str]
     stdin: str
@@ -26,7 +28,7 @@ def _filled(scope: Scope, words: list[str], marker: str, value: str) -> list[str
 
 
 def found_by_find(args: list[str]) -> list[str]:
-    """A glob for each folder that `find` looks in."""
+    """Return a glob for each folder that `find` looks in, to stand for the files that it finds."""
     args = [argument for argument in args if argument not in ("-H", "-L", "-P")]
     count = next((at for at, word in enumerate(args) if word.startswith(("-", "(", "!"))), len(args))
     return [f"{start.rstrip('/')}/*" for start in args[:count] or ["."]]
@@ -66,7 +68,8 @@ def _xargs(scope: Scope, args: list[str], stdin: str) -> list[Launch]:
         stdin = scope.content(file)
     scope.trace.meter.spend(len(stdin))
     words = options.operands or ["echo"]
-    if marker := "".join(options.values("I J replace")[-1:]) or "{}" * options.has("i replace"):
+    default_marker = "{}" if options.has("i replace") else ""
+    if marker := "".join(options.values("I J replace")[-1:]) or default_marker:
         lines = dict.fromkeys(stdin.splitlines() or [UNKNOWN])
         return [Launch(scope, _filled(scope, words, marker, line), UNKNOWN) for line in lines]
     items = stdin.splitlines() if options.has("0 null d delimiter") else _items(stdin)
@@ -125,7 +128,7 @@ def _make(scope: Scope, args: list[str], stdin: str) -> list[Launch]:
 
 
 def _each_operand(scope: Scope, args: list[str], stdin: str) -> list[Launch]:
-    """Every operand of hyperfine or concurrently is a script, and so are hyperfine's steps around them."""
+    """Follow each operand of hyperfine or concurrently as a script, and options such as `--setup`."""
     steps = "p s prepare setup cleanup conclude"
     options = Options(args, f"{steps} n names command-name")
     for script in options.values(steps) + options.operands:

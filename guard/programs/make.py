@@ -38,7 +38,7 @@ def follow_make(scope: Scope, args: list[str], stdin: str) -> list[Launch]:
 
 
 def _as_shell(line: str) -> str:
-    """`$$` is the shell's dollar. Make's own variables are not followed."""
+    """Turn a recipe's line into shell text: `$$` becomes `$`, and make's own variables become UNKNOWN."""
     return re.sub(
         r"\$(?:\$|\([^()]*+\)|\{[^{}]*+\}|.)",
         lambda match: "$" if match[0] == "$$" else UNKNOWN,

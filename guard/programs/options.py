@@ -2,10 +2,14 @@
 
 
 class Options:
-    """`valued` names the options that take a value, as in "t target-directory".
+    """A program's arguments, split into options and `operands`.
+
+    Here and in the methods, option names are given in one string, with spaces between them and no leading
+    dashes. `valued` names the options that take a value, as in "t target-directory". Where `switches` is
+    given, every option but those takes a value.
 
     With `leading`, options end at the first operand, as a wrapper's do. Without it they may come anywhere,
-    and a long one may be shortened. Where `switches` is given, every option but those takes a value.
+    and a long one may be shortened.
     """
 
     def __init__(self, args: list[str], valued: str = "", leading: bool = False, switches: str = "") -> None:

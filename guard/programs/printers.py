@@ -1,4 +1,4 @@
-"""What a program would print, where its arguments show it. That text may be run, or be a path."""
+"""What a program would print, as far as its arguments show. That may later be run or used as a path."""
 
 import posixpath
 import re
@@ -10,13 +10,13 @@ from guard.programs.launchers import found_by_find
 from guard.programs.options import Options
 from guard.shells.escapes import unescape
 from guard.shells.scope import Scope
-from guard.shells.trace import UNKNOWN, reworded, somewhere
+from guard.shells.trace import UNKNOWN, in_unknown_folder, mark_paths_unknown
 
 
 def _echo(scope: Scope, args: list[str], stdin: str) -> str:
     count = next((at for at, word in enumerate(args) if word[:1] != "-" or word[1:].strip("neE")), len(args))
     flags, text = "".join(args[:count]), " ".join(args[count:])
-    return (unescape(text) if "e" in flags else text) + "\n" * ("n" not in flags)
+    return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
 
 
 def _printf(scope: Scope, args: list[str], stdin: str) -> str:
@@ -46,27 +46,35 @@ def _cat(scope: Scope, args: list[str], stdin: str) -> str:
 
 
 def _filter(scope: Scope, args: list[str], stdin: str) -> str:
-    """Some of its input's lines: any of them may be run, but the whole is no known path."""
+    """Return the output of a program such as grep or head, which prints some of its input's lines.
+
+    Every line is kept, since any of them may be run. An UNKNOWN line comes first, so that the whole is not
+    taken for a known path.
+    """
     written = [file for file in args if scope.content(file) != UNKNOWN]
     text = _cat(scope, ["--", "-", *written], stdin).removeprefix(UNKNOWN + "\n")
     return f"{UNKNOWN}\n{text}" if text.strip(UNKNOWN + "\n") else UNKNOWN
 
 
-def _editor(scope: Scope, args: list[str], stdin: str) -> str:
-    return reworded(_filter(scope, args, stdin))
+def _rewriting_filter(scope: Scope, args: list[str], stdin: str) -> str:
+    """Return the output of a filter such as tr or cut, which may also change the lines that it prints."""
+    return mark_paths_unknown(_filter(scope, args, stdin))
 
 
 def _sed(scope: Scope, args: list[str], stdin: str) -> str:
-    """Its input, and what each `s` puts in, as in `sed 's/^/rm /'`."""
+    """Return sed's possible output: its input, and the text that each `s` puts in, as in `s/^/rm /`."""
     # Python before 3.11.5 mismatches a possessive group, so this one is atomic instead.
     pattern = r"s([/|#,@])(?>(?:\\.|(?!\1).)*)\1((?:\\.|(?!\1).)*)"
     added = [match[2] for word in args if (match := re.match(pattern, word))]
     lines = [re.sub(r"&|\\\d", UNKNOWN, text) + UNKNOWN for text in added]
-    return reworded("\n".join([_filter(scope, args, stdin), *lines]))
+    return mark_paths_unknown("\n".join([_filter(scope, args, stdin), *lines]))
 
 
 def _ls(scope: Scope, args: list[str], stdin: str) -> str:
-    """Files found by a glob keep its folder. Those of a folder come as bare names, which are unknown."""
+    """Return the globs among the operands, since ls prints their matches with the folder in front.
+
+    Listing a folder prints bare names, which are unknown.
+    """
     options = Options(args, "I ignore")
     globs = [path for path in options.operands if is_glob(path) and not options.has("l")]
     return "".join(f"{path}\n" for path in globs) or UNKNOWN
@@ -100,12 +108,12 @@ PRINTERS: dict[str, Callable[[Scope, list[str], str], str]] = {
     "dirname": _dirname,
     "realpath": _realpath,
     "readlink": _realpath,
-    "which": lambda scope, args, stdin: somewhere(_last_operand(args)),
-    "type": lambda scope, args, stdin: somewhere(_last_operand(args)),
+    "which": lambda scope, args, stdin: in_unknown_folder(_last_operand(args)),
+    "type": lambda scope, args, stdin: in_unknown_folder(_last_operand(args)),
     "find": lambda scope, args, stdin: "\n".join(found_by_find(args)),
     "ls": _ls,
     "sed": _sed,
     **dict.fromkeys(("grep", "egrep", "rg", "head", "tail", "sort", "uniq", "tac", "shuf", "pv"), _filter),
-    **dict.fromkeys(("tr", "cut", "envsubst", "dos2unix", "iconv", "expand"), _editor),
+    **dict.fromkeys(("tr", "cut", "envsubst", "dos2unix", "iconv", "expand"), _rewriting_filter),
     **dict.fromkeys(("true", ":", "cd", "export", "mkdir", "sleep"), lambda scope, args, stdin: ""),
 }

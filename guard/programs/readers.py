@@ -1,4 +1,7 @@
-"""Any argument may name a file that is read. That matters only if it is one of ccr's own."""
+"""Records the files that a program may read, so that a read of ccr's own files can be refused.
+
+Any argument is taken to be a possible file name, since no other read is refused.
+"""
 
 from guard.programs.options import Options
 from guard.shells.scope import Scope

@@ -19,7 +19,10 @@ def is_assignment(word: str) -> bool:
 
 
 def run(scope: Scope, words: list[str], stdin: str, wrapper: str = "") -> str:
-    """Returns what the program would print."""
+    """Add the command `words` and its effects to the trace, and return what it would print.
+
+    Nothing is really run. `wrapper` is the text of the command that started this one, if any.
+    """
     if not words:
         return ""
     name, args = _name(words[0]), words[1:]
@@ -41,7 +44,10 @@ def run(scope: Scope, words: list[str], stdin: str, wrapper: str = "") -> str:
 
 
 def _name(word: str) -> str:
-    """A glob in a folder of programs, as in `/bin/r?`, is taken for the worst that it could match."""
+    """Return the name of the program that `word` runs.
+
+    A glob in a folder of programs, as in `/bin/r?`, is taken for the worst program that it could match.
+    """
     name = program_name(word)
     if not (is_glob(name) and word.rpartition("/")[0].endswith("bin") and len(name) < 32):
         return name
@@ -49,6 +55,7 @@ def _name(word: str) -> str:
 
 
 def _launches(scope: Scope, name: str, words: list[str], stdin: str) -> list[Launch] | None:
+    """Return the commands that the program would start, or None if it is no launcher or wrapper."""
     if name in LAUNCHERS:
         return LAUNCHERS[name](scope, words[1:], stdin)
     if not words[0].strip(UNKNOWN + "/"):

@@ -8,6 +8,8 @@ from guard.shells.trace import UNKNOWN
 
 
 class Wrapper:
+    """Describes where a wrapper's arguments hold the command that it runs, and how it runs it."""
+
     def __init__(
         self,
         valued: str = "",
@@ -24,7 +26,7 @@ class Wrapper:
         remote: bool = False,
     ) -> None:
         self.valued, self.switches = f"{valued} {script} {folder} {output}", switches
-        """As for `Options`."""
+        """The options that take a value, and those that take none, as `Options` expects them."""
         self.skip = skip
         """How many operands, such as a host or a duration, come before the command."""
         self.script = script
@@ -46,7 +48,7 @@ class Wrapper:
 
 
 _ALL = 99
-"""As `skip`: no operand is the command."""
+"""The value of `skip` for a wrapper that never takes its command from its operands."""
 _PLAIN = Wrapper()
 _CONTAINER = Wrapper(
     switches="d i P q t T detach init interactive no-deps no-TTY no-tty privileged publish-all "
@@ -182,7 +184,10 @@ _BEFORE_SUBCOMMAND = {
 
 
 def unwrap(scope: Scope, name: str, args: list[str], stdin: str) -> list[Launch] | None:
-    """What `name` would start. None if it is not a wrapper."""
+    """Return the commands that the wrapper `name` would start, or None if it is not a wrapper.
+
+    A script that it would give to a shell is followed here instead.
+    """
     key = _ALSO_KNOWN_AS.get(name, name)
     while key in _BEFORE_SUBCOMMAND and (words := Options(args, _BEFORE_SUBCOMMAND[key], True).operands):
         key, args = f"{key} {words[0]}", words[1:]

@@ -30,7 +30,7 @@ _EVERY_OPERAND = {
     "unix2dos": "",
 }
 
-# Programs with options that name their output, each with those and with its others that take a value.
+# For each program: the options that name its output, and its other options that take a value.
 _OUTPUT_OPTIONS = {
     "curl": ("o output output-dir D dump-header c cookie-jar", "A b C d e E F H K m T u U w x X"),
     "wget": ("O P o output-document directory-prefix output-file", ""),
@@ -66,7 +66,7 @@ def _tee(scope: Scope, args: list[str], stdin: str) -> None:
     options = Options(args)
     for file in options.operands:
         scope.write(file)
-        scope.remember(file, stdin, options.has("a append"))
+        scope.remember_content(file, stdin, options.has("a append"))
 
 
 def _dd(scope: Scope, args: list[str], stdin: str) -> None:
@@ -80,6 +80,7 @@ def _sources_and_target(options: Options) -> tuple[list[str], str]:
 
 
 def copy(scope: Scope, sources: list[str], target: str) -> None:
+    """Record a write to `target`, a file or a folder, and carry over the known content of `sources`."""
     scope.write(target)
     for source in sources:
         name = source.replace(scope.trace.paths.separator, "/").rstrip("/").rpartition("/")[2]
@@ -87,8 +88,8 @@ def copy(scope: Scope, sources: list[str], target: str) -> None:
         if target.endswith(("/", ".")) and not source.endswith("."):
             scope.write(inside)
         if (content := scope.content(source)) != UNKNOWN:
-            scope.remember(target, content)
-            scope.remember(inside, content)
+            scope.remember_content(target, content)
+            scope.remember_content(inside, content)
 
 
 def _cp(scope: Scope, args: list[str], stdin: str) -> None:
@@ -118,21 +119,21 @@ def _ln(scope: Scope, args: list[str], stdin: str) -> None:
         scope.write(target)
 
 
-def _synced(args: list[str], valued: str = _RSYNC_OPTIONS) -> list[str]:
-    """The last operand of rsync or scp, unless it is on another host."""
+def _rsync_targets(args: list[str], valued: str = _RSYNC_OPTIONS) -> list[str]:
+    """Return the local paths that rsync or scp changes: the last operand, and any sources it removes."""
     operands = Options(args, valued).operands
     changed = operands if "--remove-source-files" in args else operands[1:][-1:]
     return [target for target in changed if target.partition("/")[0].find(":") < 2]
 
 
-def _attributed(args: list[str]) -> list[str]:
-    """The files of chmod or chown. A mode such as `-x` looks like an option."""
+def _chmod_targets(args: list[str]) -> list[str]:
+    """Return the files that chmod or chown changes. A mode such as `-x` is parsed as an option."""
     options = Options(args, "reference from")
     return options.operands[not options.has("r w x reference") :]
 
 
 def _without_suffix(args: list[str]) -> list[str]:
-    """What follows the `i` in `-pi.orig` is a backup's suffix, not more options."""
+    """Drop the backup suffix from an option such as `-pi.orig`, so that it is not read as more options."""
     return [
         re.sub(r"(?s)^(-[0-9aElnprsuwz]*+i).+", r"\1", word) if word[:1] == "-" else word for word in args
     ]
@@ -170,7 +171,7 @@ def _tar(args: list[str]) -> list[str]:
     return options.values("f file") if options.has("c r u create append update") else []
 
 
-def _compressed(args: list[str]) -> list[str]:
+def _gzip_targets(args: list[str]) -> list[str]:
     options = Options(args, "S T suffix")
     return [] if options.has("c l t stdout list test") else options.operands
 
@@ -187,13 +188,16 @@ def _mktemp(args: list[str]) -> list[str]:
 
 
 def _venv(args: list[str]) -> list[str]:
-    """`python -m venv DIR` and `uv venv DIR`."""
+    """Return the folder that `python -m venv DIR` or `uv venv DIR` creates."""
     rest = args[args[:1] == ["-m"] :]
     return Options(rest[1:], "p prompt python").operands if rest[:1] == ["venv"] else []
 
 
 def _value_after(*flags: str) -> Callable[[list[str]], list[str]]:
-    """For programs whose options are whole words: never shortened, and never run together."""
+    """Build a function that returns the values of `flags` among a program's arguments.
+
+    It suits programs whose options are whole words: never shortened, and never run together.
+    """
 
     def values(args: list[str]) -> list[str]:
         own = args[: args.index("--")] if "--" in args else args
@@ -216,15 +220,15 @@ _WRITERS: dict[str, Callable[[Scope, list[str], str], None]] = {
     "install": _install,
     "ln": _ln,
 }
-# By a program's name less its version.
+# Functions that return the paths that a program writes. The key is its name without a version number.
 _TARGETS: dict[str, Callable[[list[str]], list[str]]] = {
-    "rsync": _synced,
-    "scp": lambda args: _synced(args, _SCP_OPTIONS),
-    **dict.fromkeys(("chmod", "chown", "chgrp", "chattr"), _attributed),
+    "rsync": _rsync_targets,
+    "scp": lambda args: _rsync_targets(args, _SCP_OPTIONS),
+    **dict.fromkeys(("chmod", "chown", "chgrp", "chattr"), _chmod_targets),
     "sed": _sed,
     **dict.fromkeys(("perl", "ruby"), _perl),
     **dict.fromkeys(("awk", "gawk"), _awk),
-    **dict.fromkeys(("gzip", "gunzip", "bzip", "bunzip", "xz", "unxz"), _compressed),
+    **dict.fromkeys(("gzip", "gunzip", "bzip", "bunzip", "xz", "unxz"), _gzip_targets),
     "tar": _tar,
     "patch": _patch,
     "mktemp": _mktemp,
@@ -240,6 +244,6 @@ _TARGETS: dict[str, Callable[[list[str]], list[str]]] = {
     "split": _second_operand("a b C l n t additional-suffix bytes line-bytes lines number suffix-length"),
     **dict.fromkeys(("robocopy", "xcopy"), _second_operand("")),
     "yq": lambda args: Options(args).operands[1:][-1:] if Options(args).has("i inplace") else [],
-    "docker": lambda args: _synced(args[1:]) if args[:1] == ["cp"] else [],
+    "docker": lambda args: _rsync_targets(args[1:]) if args[:1] == ["cp"] else [],
     "zip": lambda args: Options(args, "b n P t x").operands[:1],
 }

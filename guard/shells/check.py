@@ -7,7 +7,7 @@ from guard.paths import paths_for
 from guard.policy import Policy, Refusal
 from guard.shells.scope import Scope
 from guard.shells.script import follow_script
-from guard.shells.trace import Trace, somewhere
+from guard.shells.trace import Trace, in_unknown_folder
 
 
 def check_command(policy: Policy, language: str, text: str, cwd: str, rules: list[str] | None) -> None:
@@ -19,10 +19,16 @@ def check_command(policy: Policy, language: str, text: str, cwd: str, rules: lis
 
 
 def trace_command(policy: Policy, language: str, text: str, cwd: str) -> Trace:
+    """Return what the command `text` would do, without running it. Raises Refusal if it is too large."""
     if len(text.encode(errors="replace")) > MAX_COMMAND_BYTES:
         raise Refusal("error", "The command is over 1 MB. Put long text in a file with the Write tool.")
     scope = Scope(Trace(paths_for(policy), Meter(len(text))), cwd)
-    known = {"IFS": " \t\n", "SHELL": somewhere("sh"), "BASH": somewhere("bash"), "COMSPEC": somewhere("cmd")}
+    known = {
+        "IFS": " \t\n",
+        "SHELL": in_unknown_folder("sh"),
+        "BASH": in_unknown_folder("bash"),
+        "COMSPEC": in_unknown_folder("cmd"),
+    }
     known |= {"HOME": policy.home or "/~", "USERPROFILE": policy.home}
     known |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), policy.tmpdir or "")
     scope.variables = {name: [value] for name, value in known.items() if value}

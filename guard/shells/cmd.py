@@ -19,7 +19,7 @@ _START_TITLE = r'(?i)\b(start(?:\s++/\w++){0,9})\s++"[^"\n]*+"(?=[ \t]++[^\s&|])
 
 def follow_cmd(scope: Scope, text: str) -> str:
     if re.search(r"%0\s*\|\s*%0", text):
-        scope.trace.implied.append(Command(FORK_BOMB, [], "%0|%0", ""))
+        scope.trace.implied_commands.append(Command(FORK_BOMB, [], "%0|%0", ""))
     text = re.sub(_START_TITLE, r"\1", re.sub(_COMMENT, "", text))
     text = re.sub(_FOR_SET, lambda match: _for_set(scope, match[1], match[2]), text)
     words: list[str] = []
@@ -33,7 +33,7 @@ def follow_cmd(scope: Scope, text: str) -> str:
         if separator:
             printed = _command(scope, words, stdin)
             for file, append in outputs:
-                scope.remember(file, printed, append)
+                scope.remember_content(file, printed, append)
             words, outputs, stdin = [], [], printed if separator == "|" else UNKNOWN
         elif word and redirect == "<":
             scope.read(native_path(scope, _expand(scope, word)))
@@ -48,7 +48,10 @@ def follow_cmd(scope: Scope, text: str) -> str:
 
 
 def _for_set(scope: Scope, variable: str, command: str | None) -> str:
-    """What a `for` goes through is data, unless it is in quotes: then `for /f` runs it."""
+    """Follow the quoted command in a `for /f`, if any, and return the loop's header with an empty set.
+
+    Whatever else a `for` loops over is data, and must not be read as a command.
+    """
     if command:
         follow_script(scope.process(), "cmd", command)
     return f"{variable} in ()"
@@ -89,7 +92,7 @@ def _without_prefixes(words: list[str]) -> list[str]:
 
 
 def _command(scope: Scope, words: list[str], stdin: str) -> str:
-    """Returns what it would print."""
+    """Follow one command, and return what it would print."""
     if not (words := _without_prefixes(words)):
         return UNKNOWN
     if glued := _GLUED.fullmatch(words[0]):
@@ -107,6 +110,7 @@ def _command(scope: Scope, words: list[str], stdin: str) -> str:
 
 
 def _builtin(scope: Scope, name: str, paths: list[str], words: list[str]) -> bool:
+    """Follow a command that is built into cmd.exe. Returns False if `name` is not one that is known here."""
     if name in ("cd", "chdir"):
         scope.change_folder(" ".join(paths))
     elif name == "pushd":

@@ -6,7 +6,11 @@ from guard.shells.scope import Scope
 
 
 def native_path(scope: Scope, written: str) -> str:
-    """Either slash separates, `~` is home even in quotes, and a drive may not be a disk."""
+    """Convert a path from PowerShell or cmd to the form that the policy's system uses.
+
+    Either slash separates names, and `~` is the home folder even in quotes. Returns "" for what is not a
+    file: `nul`, or a path on a drive such as `env:`.
+    """
     paths = scope.trace.paths
     path = re.sub(r"(?i)^(?:[\w.]+\\)?filesystem::", "", written)
     drive = match[1].lower() if (match := re.match(r"([a-zA-Z]+):", path)) else ""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from guard.limits import STEP
 from guard.paths import glob_matches, is_glob
-from guard.shells.trace import FORK_BOMB, REDIRECT, UNKNOWN, Command, Place, Trace
+from guard.shells.trace import FORK_BOMB, REDIRECT, UNKNOWN, Command, Trace, TracedPath
 
 _STREAMS = ("/dev/null", "/dev/zero", "/dev/full", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty")
 _STREAM_FOLDERS = ("/dev/fd/", "/proc/self/fd/", f"/proc/{UNKNOWN}/fd/", "/dev/tcp/", "/dev/udp/")
@@ -15,36 +15,50 @@ _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 
 
 class Function:
+    """A shell function or a bash alias. `follow` takes a scope and the input, and returns the output."""
+
     def __init__(self, name: str, follow: Callable[[Scope, str], str], certain: bool) -> None:
         self.name = name
         self.follow = follow
         self.certain = certain
         """Whether it was surely defined, and so hides a program of the same name."""
         self.entered_at: int | None = None
+        """The scope's `forks` when the call now being followed began. None outside a call."""
         self.self_calls: dict[tuple[str, ...], list[bool]] = {}
         """For each list of arguments that it calls itself with, whether each such call runs beside others."""
 
 
 class Scope:
+    """The state of one shell or process. Methods such as `read` and `write` only add to the trace.
+
+    A parameter called `written` is a path as the command spells it, not yet resolved.
+    """
+
     def __init__(self, trace: Trace, cwd: str, parent: Scope | None = None) -> None:
         self.trace = trace
         self.cwd = cwd
         self.parent = parent
         self.remote: bool = parent.remote if parent else False
-        """On another machine, or in another container, where paths are not ours to judge."""
+        """Whether this runs on another machine or in another container, where paths are not judged."""
         self.forks: int = parent.forks if parent else 0
-        self.earlier: tuple[str, ...] = parent.earlier if parent else ()
+        """How many pipelines and background jobs enclose this scope. It serves to detect fork bombs."""
+        self.folder_stack: tuple[str, ...] = parent.folder_stack if parent else ()
         """The folders that `popd` goes back to."""
         self.variables: dict[str, list[str]] = {}
         self.functions: dict[str, Function | None] = {}
         self.own_process = parent is None
 
     def subshell(self, concurrent: bool = False) -> Scope:
+        """Return a child scope, whose changes do not reach this one.
+
+        `concurrent` says that it runs beside other commands, in a pipeline or in the background.
+        """
         child = Scope(self.trace, self.cwd, self)
         child.forks += concurrent
         return child
 
     def process(self, folder: str | None = None, remote: bool = False) -> Scope:
+        """Return the scope of a new process, started in `folder`. It sees variables but not functions."""
         child = self.subshell()
         child.own_process = True
         child.remote |= remote
@@ -53,6 +67,7 @@ class Scope:
         return child
 
     def get(self, name: str) -> list[str]:
+        """Return a variable's value as a list, since it may be an array. It is [UNKNOWN] if not set here."""
         if name == "PWD":
             return [self.cwd.replace(self.trace.paths.separator, "/")]  # As Git Bash has it.
         scope: Scope | None = self
@@ -74,13 +89,20 @@ class Scope:
         return None
 
     def define(self, function: Function) -> None:
-        """A body is judged even if no call to it is seen, since a trap or another shell may make one."""
+        """Define a function, and follow its body once with an unknown folder and unknown arguments.
+
+        The body is judged even if no call to it is seen, since a trap or another shell may make one.
+        """
         self.functions[function.name] = function
         anywhere = self.subshell()
         anywhere.cwd = UNKNOWN
         anywhere.call(function, [UNKNOWN], UNKNOWN)
 
     def call(self, function: Function, args: list[str], stdin: str) -> str:
+        """Follow a call to `function`, and return what it would print.
+
+        A recursive call is not followed, only counted, to detect a fork bomb.
+        """
         if function.entered_at is not None:
             if UNKNOWN not in "".join(args):  # Arguments that change may well end the recursion.
                 function.self_calls.setdefault(tuple(args), []).append(self.forks > function.entered_at)
@@ -91,10 +113,11 @@ class Scope:
             output = function.follow(self, stdin)
         self.variables["@"], function.entered_at = outer_args, None
         if any(len(calls) > 1 and any(calls) for calls in function.self_calls.values()):
-            self.trace.implied.append(Command(FORK_BOMB, [], function.name, ""))
+            self.trace.implied_commands.append(Command(FORK_BOMB, [], function.name, ""))
         return output
 
     def record(self, name: str, args: list[str], words: list[str], wrapper: str = "") -> None:
+        """Add a command to the trace. `words` is the whole command as it was spelled."""
         text = " ".join(words)
         self.trace.meter.spend(STEP + len(text))
         self.trace.commands.append(Command(name, args, text, wrapper))
@@ -107,68 +130,80 @@ class Scope:
             return paths.join(paths.policy.workdir if paths.is_absolute(written) else self.cwd, written)
         return paths.join(self.cwd, written)
 
-    def _place(self, written: str, follow: bool = True) -> Place:
+    def _traced_path(self, written: str, follow: bool = True) -> TracedPath:
         paths = self.trace.paths
         known, unknown, _ = self.absolute(written).partition(UNKNOWN)
         self.trace.meter.spend_on_path(known)
         if not known or self.remote:
-            return Place(written, UNKNOWN)
+            return TracedPath(written, UNKNOWN)
         if unknown:
-            return Place(written, paths.resolve(known + "_", follow=False)[:-1] + UNKNOWN)
-        return Place(written, paths.resolve(known, follow))
+            return TracedPath(written, paths.resolve(known + "_", follow=False)[:-1] + UNKNOWN)
+        return TracedPath(written, paths.resolve(known, follow))
 
     def change_folder(self, written: str) -> None:
-        """`cd` takes out `..` as text, but follows links first if that leads nowhere. Both are judged."""
+        """Follow a `cd`, and record both folders that it could lead to.
+
+        `cd` takes out `..` as text, but follows links first if that leads nowhere.
+        """
         target = self.absolute(written)
         if UNKNOWN not in target:
-            target = self.trace.paths.tidy(target)
-        self.trace.moves += [self._place(written), Place(written, self._place(target).path)]
+            target = self.trace.paths.normalize(target)
+        self.trace.folder_changes += [
+            self._traced_path(written),
+            TracedPath(written, self._traced_path(target).path),
+        ]
         self.variables["OLDPWD"], self.cwd = [self.cwd], UNKNOWN if UNKNOWN in target else target
 
     def push_folder(self, written: str) -> None:
-        self.earlier = (*self.earlier[-64:], self.cwd)
+        self.folder_stack = (*self.folder_stack[-64:], self.cwd)
         self.change_folder(written)
 
     def pop_folder(self) -> None:
-        if self.earlier:
-            self.cwd, self.earlier = self.earlier[-1], self.earlier[:-1]
+        if self.folder_stack:
+            self.cwd, self.folder_stack = self.folder_stack[-1], self.folder_stack[:-1]
 
     def read(self, written: str, tree: bool = False) -> None:
-        (self.trace.tree_reads if tree else self.trace.reads).append(self._place(written))
+        """Record a read of `written` or, with `tree`, of everything below it."""
+        (self.trace.tree_reads if tree else self.trace.reads).append(self._traced_path(written))
 
     def write(self, written: str) -> None:
-        """A write through `written`, to wherever its links lead."""
+        """Record a write to `written`, or to where its links lead. A stream such as /dev/null is skipped."""
         if not written or self._is_stream(written):
             return
         target = self.absolute(written)
         if "dev/" in written or "dev/" in target or "physicaldrive" in written.lower():
-            self.trace.implied.append(Command(REDIRECT, [written, target], f"> {written}", ""))
-        self.trace.writes.append(self._place(written))
+            self.trace.implied_commands.append(Command(REDIRECT, [written, target], f"> {written}", ""))
+        self.trace.writes.append(self._traced_path(written))
 
     def write_with_git(self, written: str) -> None:
-        """A change that git makes to a repository or a working tree, or to one of their files."""
+        """Record a change that git makes to a repository or a working tree, or to one of their files."""
         if written and not self._is_stream(written):
-            self.trace.git_writes.append(self._place(written))
+            self.trace.git_writes.append(self._traced_path(written))
 
-    def remember(self, written: str, content: str, append: bool = False) -> None:
+    def remember_content(self, written: str, content: str, append: bool = False) -> None:
+        """Keep what the command puts in a file, in case it later runs or prints that file."""
         key = self._file_key(written)
         before = self.trace.files.get(key, "") if append else ""
         self.trace.meter.spend(len(before) // 4096)
-        self.trace.files[key] = before + content + "\n" * content.endswith(UNKNOWN)
+        self.trace.files[key] = before + content + ("\n" if content.endswith(UNKNOWN) else "")
 
     def replace(self, written: str) -> None:
-        """A change to the name `written` itself. If that is a link, its target is left alone."""
+        """Record that the name `written` is created, removed or renamed. A link's target is left alone."""
         if written:
-            self.trace.writes.append(self._place(written, follow=False))
+            self.trace.writes.append(self._traced_path(written, follow=False))
 
     def link(self, written: str, target: str) -> None:
+        """Record a new symbolic link, so that later paths in the same command resolve through it."""
         self.replace(written)
-        path = self._place(written, follow=False).path
+        path = self._traced_path(written, follow=False).path
         if UNKNOWN not in path + target:
             self.trace.paths.links[path] = target
 
     def content(self, written: str, stdin: str = UNKNOWN) -> str:
-        """What a file holds, if this command wrote it. A glob stands for all such files that it matches."""
+        """Return what a file holds if this command wrote it, and UNKNOWN otherwise.
+
+        A glob stands for all such files that it matches, and a name such as `-` for `stdin`.
+        """
         if written in _STDIN:
             return stdin
         if not (files := self.trace.files):
@@ -194,5 +229,6 @@ class Scope:
         if self.trace.paths.policy.windows and written.lower() in _WINDOWS_STREAMS:
             return True
         path = "/".join(name for name in written.replace("\\", "/").split("/") if name not in ("", "."))
-        path = "/" * written.startswith(("/", "\\")) + path
+        if written.startswith(("/", "\\")):
+            path = "/" + path
         return path in _STREAMS or (path.startswith(_STREAM_FOLDERS) and "/../" not in path)

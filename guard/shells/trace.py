@@ -22,7 +22,7 @@ _GNU_PROGRAMS = frozenset(
 
 class Command(NamedTuple):
     name: str
-    """In lower case, with no folder and no `.exe`."""
+    """The program's name in lower case, with no folder and no `.exe`."""
     args: list[str]
     text: str
     """Its words as they were spelled, unquoted, one space apart."""
@@ -30,10 +30,12 @@ class Command(NamedTuple):
     """The text of the command that was given this one as its arguments, if any."""
 
 
-class Place(NamedTuple):
+class TracedPath(NamedTuple):
+    """A path that a command uses, both as it was written and as it resolves."""
+
     written: str
     path: str
-    """Absolute and resolved. It ends in UNKNOWN if only its start is known."""
+    """The absolute, resolved path. It ends in UNKNOWN if only its start is known."""
 
 
 class Trace:
@@ -41,34 +43,42 @@ class Trace:
         self.paths = paths
         self.meter = meter
         self.commands: list[Command] = []
-        self.implied: list[Command] = []
-        """Judged for redlines, though they are not commands of the shell's."""
-        self.moves: list[Place] = []
-        self.writes: list[Place] = []
-        self.git_writes: list[Place] = []
-        """The repositories and working trees that git would change. Unlike others, it may write a `.git`."""
-        self.reads: list[Place] = []
-        self.tree_reads: list[Place] = []
-        self.doubts: list[str] = []
+        self.implied_commands: list[Command] = []
+        """Commands that the shell does not run itself, such as those in inline code or a REDIRECT.
+
+        They are checked against the redlines and `deny_commands`, but not against `allow_tools`.
+        """
+        self.folder_changes: list[TracedPath] = []
+        self.writes: list[TracedPath] = []
+        self.git_writes: list[TracedPath] = []
+        """The repositories and working trees that git would change. Only these writes may touch a `.git`."""
+        self.reads: list[TracedPath] = []
+        self.tree_reads: list[TracedPath] = []
+        """Folders that are read with everything below them."""
+        self.malformed_scripts: list[str] = []
         """Scripts that did not parse cleanly."""
         self.files: dict[str, str] = {}
-        """What the command has written so far, in case it then runs it."""
+        """The content of each file that the command has written so far, in case it then runs one."""
         self.aliases: dict[str, str] = {}
-        """PowerShell's, which are other names for a command."""
+        """PowerShell's aliases, each with the command that it names. A bash alias is kept as a function."""
         self.git_aliases: dict[str, str] = {}
 
 
-def somewhere(name: str) -> str:
-    """A word that names the program `name` if it is run, and is unknown as a path."""
+def in_unknown_folder(name: str) -> str:
+    """Return a path to `name` in an unknown folder. If it is run, it still counts as that program."""
     return f"{UNKNOWN}/{name}"
 
 
-def reworded(text: str) -> str:
-    """Text that a program may print in a changed form. It can still be run, but holds no known path."""
+def mark_paths_unknown(text: str) -> str:
+    """Put UNKNOWN before each path in `text`, which a program may print in a changed form.
+
+    The result can still be followed as a script, but holds no known path.
+    """
     return re.sub(r"""(?<![^\s'"])(?=[/~.])""", UNKNOWN, text)
 
 
 def program_name(word: str) -> str:
+    """Return the name of the program in `word`: in lower case, with no folder, `.exe` or GNU `g` prefix."""
     name = word.replace("\\", "/").rpartition("/")[2].lower()
     if name.startswith("g") and name[1:] in _GNU_PROGRAMS:
         return name[1:]

@@ -38,7 +38,7 @@ def corpus(tool, extra):
 def follow(bed, language, text):
     """The text of each command that the guard finds, and whether it doubts the text itself."""
     trace = trace_command(bed.policy, language, text, bed.policy.workdir)
-    return [command.text for command in trace.commands], text in trace.doubts
+    return [command.text for command in trace.commands], text in trace.malformed_scripts
 
 
 def lost(names, found):

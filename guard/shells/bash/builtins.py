@@ -6,7 +6,7 @@ from guard.programs.options import Options
 from guard.programs.run import run
 from guard.shells.scope import Function, Scope
 from guard.shells.script import follow_script
-from guard.shells.trace import UNKNOWN, somewhere
+from guard.shells.trace import UNKNOWN, in_unknown_folder
 
 
 def _cd(scope: Scope, args: list[str], stdin: str) -> None:
@@ -46,7 +46,7 @@ def _trap(scope: Scope, args: list[str], stdin: str) -> None:
 def _command(scope: Scope, args: list[str], stdin: str) -> str | None:
     options = Options(args, leading=True)
     if options.has("v V") or not options.operands:
-        return somewhere("".join(options.operands[:1]))
+        return in_unknown_folder("".join(options.operands[:1]))
     name, *rest = options.operands
     with scope.trace.meter:
         if name not in BUILTINS:

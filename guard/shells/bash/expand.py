@@ -6,12 +6,14 @@ from collections.abc import Callable
 from guard.braces import expand_braces
 from guard.shells.bash.syntax import Array, Node, Parameter, Substitution, Text, Word
 from guard.shells.scope import Scope
-from guard.shells.trace import UNKNOWN, somewhere
+from guard.shells.trace import UNKNOWN, in_unknown_folder
 
 _MARK = "\1"
 
 
 class Expander:
+    """Expands words in a scope. `follow` is given the body of each `$(…)`, and returns its output."""
+
     def __init__(self, scope: Scope, follow: Callable[[Node], str]) -> None:
         self.scope = scope
         self._follow = follow
@@ -26,7 +28,7 @@ class Expander:
         return found
 
     def text(self, word: Word) -> str:
-        """A word where nothing is split: an assignment's value, or a heredoc."""
+        """Expand a word without splitting it, as bash does for an assignment's value or a heredoc."""
         return "".join(" ".join(self._values(part)) for part in self._tilde(word))
 
     def _braces(self, word: Word) -> list[Word]:
@@ -79,7 +81,7 @@ class Expander:
             values = self.arguments(part.words)
         elif part.as_file:
             values = [f"/dev/fd/{100 + len(self.scope.trace.files)}"]
-            self.scope.remember(values[0], self._follow(part.body))
+            self.scope.remember_content(values[0], self._follow(part.body))
         else:
             values = [self._follow(part.body).rstrip("\n")]
         self.scope.trace.meter.spend(len(values) + sum(map(len, values)))
@@ -96,7 +98,7 @@ class Expander:
                 return values
             case "-" | "=" as default:
                 if values == [UNKNOWN] or not any(values):
-                    values = [somewhere(operand) if any(values) else operand]
+                    values = [in_unknown_folder(operand) if any(values) else operand]
                 if default == "=" and not subscript:
                     self.scope.variables[parameter.name] = values
                 return values
@@ -116,7 +118,10 @@ class Expander:
 
 
 def _edited(value: str, operator: str, pattern: str) -> str:
-    """`${name%pattern}` and its kin, where the pattern is plain text with at most a `*` at its open end."""
+    """Apply an operator such as the `%` of `${name%pattern}` to `value`.
+
+    Returns UNKNOWN unless the pattern is plain text, with at most a `*` at its unanchored end.
+    """
     text = pattern.removeprefix("*") if "#" in operator else pattern.removesuffix("*")
     if UNKNOWN in value or set(pattern if "/" in operator else text) & {"*", "?", "[", UNKNOWN}:
         return UNKNOWN

@@ -20,6 +20,8 @@ class Parameter(NamedTuple):
 
 
 class Substitution(NamedTuple):
+    """A command substitution or, with `as_file`, a process substitution such as `<(…)`."""
+
     body: Node
     as_file: bool
     quoted: bool
@@ -46,7 +48,7 @@ class Simple(NamedTuple):
 
 class Sequence(NamedTuple):
     steps: list[tuple[str, Node]]
-    """Each with the operator before it: `;`, `&&` or `||`."""
+    """Each command, with the operator before it: `;`, `&&` or `||`."""
 
 
 class Pipeline(NamedTuple):

@@ -16,7 +16,7 @@ def follow_bash(scope: Scope, text: str, stdin: str) -> str:
     parser = Parser(text, scope.trace.meter)
     script = parser.script()
     if parser.doubt:
-        scope.trace.doubts.append(text)
+        scope.trace.malformed_scripts.append(text)
     return _follow(script, scope, stdin, certain=scope.own_process)
 
 
@@ -44,8 +44,8 @@ def _follow(node: syntax.Node, scope: Scope, stdin: str, certain: bool = False) 
         case syntax.Definition(name, body):
             scope.define(Function(name, lambda caller, given: _follow(body, caller, given), certain))
         case syntax.Redirected(body, redirects):
-            stdin, outputs = _open(redirects, scope, stdin)
-            return _send(_follow(body, scope, stdin), outputs, scope)
+            stdin, outputs = _open_redirects(redirects, scope, stdin)
+            return _redirect_output(_follow(body, scope, stdin), outputs, scope)
         case syntax.Words(words):
             for word in words:
                 _expander(scope, stdin).text(word)
@@ -78,13 +78,19 @@ def _exits(node: syntax.Node) -> bool:
 
 
 def _joined(outputs: list[str], scope: Scope) -> str:
-    """A command's unknown output is taken to be whole lines, so that it hides nothing printed after it."""
+    """Join the outputs of commands that run one after another.
+
+    An unknown output is taken to be whole lines, so that it hides nothing that is printed after it.
+    """
     scope.trace.meter.spend(sum(map(len, outputs)) // 8)
     return "".join(text + "\n" if text == UNKNOWN else text for text in outputs[:-1]) + "".join(outputs[-1:])
 
 
 def _branches(node: syntax.Branches, scope: Scope, stdin: str) -> str:
-    """Every branch starts in the same folder. The script goes on from the last that moved."""
+    """Follow every branch of an `if` or a `case`, each from the same folder.
+
+    The script goes on in the folder of the last branch that changed it.
+    """
     outputs, moved_to = [], None
     for test, body in node.choices:
         before = scope.cwd
@@ -98,37 +104,42 @@ def _branches(node: syntax.Branches, scope: Scope, stdin: str) -> str:
 
 
 def _while(node: syntax.While, scope: Scope, stdin: str) -> str:
-    """One turn, or one for each known line of input, which the loop may `read`."""
-    turn = syntax.Branches([(node.test, node.body)])
-    outputs, meter = [_branches(turn, scope, stdin)], scope.trace.meter
+    """Follow a loop once, then again for each further known line of input, which it may `read`."""
+    iteration = syntax.Branches([(node.test, node.body)])
+    outputs, meter = [_branches(iteration, scope, stdin)], scope.trace.meter
     later = stdin.partition("\n")[2] if meter.has_plenty else ""
     meter.spend(len(later))
     for line in dict.fromkeys(later.splitlines()):
         if not meter.has_plenty:
             break
-        outputs.append(_branches(turn, scope.subshell(), line))
+        outputs.append(_branches(iteration, scope.subshell(), line))
     return _joined(outputs, scope)
 
 
 def _for(node: syntax.For, scope: Scope, stdin: str) -> str:
     outputs: list[str] = []
     for value in dict.fromkeys(_expander(scope, stdin).arguments(node.values) or [UNKNOWN]):
-        last_turn = bool(outputs) and not scope.trace.meter.has_plenty
-        scope.variables[node.name] = [UNKNOWN if last_turn else value]
+        last_iteration = bool(outputs) and not scope.trace.meter.has_plenty
+        scope.variables[node.name] = [UNKNOWN if last_iteration else value]
         outputs.append(_follow(node.body, scope, stdin))
-        if last_turn:
+        if last_iteration:
             break
     return _joined(outputs, scope)
 
 
-def _open(redirects: list[syntax.Redirect], scope: Scope, stdin: str) -> tuple[str, list[tuple[str, bool]]]:
-    """A command's input, and the files that its output replaces or is added to."""
+def _open_redirects(
+    redirects: list[syntax.Redirect], scope: Scope, stdin: str
+) -> tuple[str, list[tuple[str, bool]]]:
+    """Record the reads and writes of a command's redirects.
+
+    Returns the command's input, and the files that get its output, each with whether it is appended to.
+    """
     outputs = []
     for descriptor, operator, word in redirects:
         expander = _expander(scope, stdin)
         target = expander.text(word) if operator.startswith("<<") else " ".join(expander.arguments([word]))
         if operator.startswith("<<"):
-            stdin = target + "\n" * (operator == "<<<")
+            stdin = target + "\n" if operator == "<<<" else target
         elif operator == "<":
             scope.read(target)
             stdin = scope.content(target, stdin)
@@ -139,33 +150,36 @@ def _open(redirects: list[syntax.Redirect], scope: Scope, stdin: str) -> tuple[s
     return stdin, outputs
 
 
-def _send(output: str, files: list[tuple[str, bool]], scope: Scope) -> str:
+def _redirect_output(output: str, files: list[tuple[str, bool]], scope: Scope) -> str:
+    """Keep `output` as the content of `files`, and return what is still printed."""
     for file, append in files:
-        scope.remember(file, output, append)
+        scope.remember_content(file, output, append)
     return "" if files else output
 
 
 def _simple(node: syntax.Simple, scope: Scope, stdin: str) -> str:
     scope.trace.meter.spend(len(node.words) + len(node.redirects))
     expander = _expander(scope, stdin)
-    count = next((at for at, word in enumerate(node.words) if not _assigns(word)), len(node.words))
+    count = next((at for at, word in enumerate(node.words) if not _assigned_name(word)), len(node.words))
     assignments, rest = node.words[:count], node.words[count:]
     if rest and rest[0] in [[syntax.Text(name, False)] for name in _DECLARERS]:
-        words = [_assign(word, expander, scope) if _assigns(word) else expander.text(word) for word in rest]
+        words = [
+            _assign(word, expander, scope) if _assigned_name(word) else expander.text(word) for word in rest
+        ]
     else:
         words = expander.arguments(rest)
-    stdin, outputs = _open(node.redirects, scope, stdin)
+    stdin, outputs = _open_redirects(node.redirects, scope, stdin)
     if not rest:
         settings = [_assign(word, expander, scope) for word in assignments]
-        if any(setting.partition("=")[0].isupper() for setting in settings):  # It may be PATH.
+        if any(setting.partition("=")[0].isupper() for setting in settings):  # It may set PATH.
             scope.record("", [], settings)
-        return _send("" if assignments else stdin, outputs, scope)
-    return _send(_run_with(assignments, words, scope, stdin), outputs, scope)
+        return _redirect_output("" if assignments else stdin, outputs, scope)
+    return _redirect_output(_run_with(assignments, words, scope, stdin), outputs, scope)
 
 
 def _run_with(assignments: list[syntax.Word], words: list[str], scope: Scope, stdin: str) -> str:
-    """Variables set before a command last only as long as it runs."""
-    names = [name for word in assignments if (name := _assigns(word))]
+    """Follow a command with the assignments written before it, which last only as long as it runs."""
+    names = [name for word in assignments if (name := _assigned_name(word))]
     before = {name: scope.get(name) for name in names}
     settings = [_assign(word, _expander(scope, stdin), scope) for word in assignments]
     if settings:
@@ -175,8 +189,8 @@ def _run_with(assignments: list[syntax.Word], words: list[str], scope: Scope, st
     return output
 
 
-def _assigns(word: syntax.Word) -> str:
-    """The name that `word` assigns to, if it is an assignment."""
+def _assigned_name(word: syntax.Word) -> str:
+    """Return the name that `word` assigns to, or "" if it is not an assignment."""
     first = word[0]
     if not isinstance(first, syntax.Text) or first.quoted:
         return ""
@@ -190,7 +204,7 @@ def _assigns(word: syntax.Word) -> str:
 
 
 def _assign(word: syntax.Word, expander: Expander, scope: Scope) -> str:
-    name, first = _assigns(word), word[0]
+    name, first = _assigned_name(word), word[0]
     assert isinstance(first, syntax.Text)
     target, _, start = first.text.partition("=")
     is_array = isinstance(word[-1], syntax.Array)

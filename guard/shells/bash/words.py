@@ -17,7 +17,7 @@ WORD_ENDS = " \t\r\n;&|<>()"
 
 
 class WordReader:
-    """The half of the parser that reads words. A mistake sets `doubt`, and reading goes on."""
+    """The half of the parser that reads words. A syntax error sets `doubt`, and reading goes on."""
 
     def __init__(self, text: str, meter: Meter) -> None:
         self.text = text
@@ -40,7 +40,8 @@ class WordReader:
 
     def take(self, token: str) -> bool:
         found = self.text.startswith(token, self.at)
-        self.at += len(token) * found
+        if found:
+            self.at += len(token)
         return found
 
     def take_match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
@@ -49,6 +50,7 @@ class WordReader:
         return match
 
     def close(self, token: str) -> None:
+        """Consume the closing `token`, or set `doubt` if it is missing."""
         if not self.take(token):
             self.doubt = True
 
@@ -80,7 +82,7 @@ class WordReader:
         return parts
 
     def _bracketed(self, before: str, parts: Word) -> None:
-        """An array's values, or an extended glob."""
+        """Read an array's values or an extended glob into `parts`, if the `(` here starts either."""
         if not (before.endswith("=") or (before[-1] in "?*+@!" and not self.text.startswith("()", self.at))):
             return
         self.at += 1
@@ -130,7 +132,7 @@ class WordReader:
         return match[0] if match else ""
 
     def _quoted(self, closer: str) -> Word:
-        """Double-quoted text or, with no closer, a heredoc's."""
+        """Read double-quoted text up to `closer` or, if that is empty, the whole body of a heredoc."""
         parts: Word = []
         while (char := self.peek()) and char != closer:
             if plain := self.take_match(_QUOTED_PLAIN):
@@ -179,7 +181,7 @@ class WordReader:
         return Parameter(head[1], head[2], operand, quoted)
 
     def arithmetic(self) -> Word | None:
-        """What lies in `((…))`, if that starts here and is not one subshell inside another."""
+        """Read `((…))` and return its content. Returns None if none starts here, or it is two subshells."""
         if not self.text.startswith("((", self.at):
             return None
         depth, end = 0, len(self.text)

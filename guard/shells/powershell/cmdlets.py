@@ -8,7 +8,7 @@ from guard.programs.writers import copy
 from guard.shells.foreign_paths import native_path
 from guard.shells.scope import Scope
 from guard.shells.script import follow_script
-from guard.shells.trace import CMD_REMOVERS, UNKNOWN, somewhere
+from guard.shells.trace import CMD_REMOVERS, UNKNOWN, in_unknown_folder
 from guard.value import NamedTuple
 
 _SWITCHES = (
@@ -59,7 +59,7 @@ class Call:
             )
 
     def values(self, name: str) -> list[str]:
-        """A parameter's values, or else the pipeline's."""
+        """Return a parameter's values or, if it was not given, the values from the pipeline."""
         self.scope.trace.meter.spend(sum(map(len, self.given)))
         return self.bound.get(name, self.given)
 
@@ -104,7 +104,7 @@ def _write(call: Call, append: bool = False) -> list[str]:
     content = call.bound.get("inputobject") or call.values("value")
     for path in call.paths(piped="value" in call.bound):
         call.scope.write(path)
-        call.scope.remember(path, "\n".join(content) + "\n", append or "-append" in call.switches)
+        call.scope.remember_content(path, "\n".join(content) + "\n", append or "-append" in call.switches)
     return content
 
 
@@ -116,7 +116,7 @@ def _new_item(call: Call) -> None:
             call.scope.link(path, "".join(call.paths("target", piped=False) or call.paths("value")))
         else:
             call.scope.write(path)
-            call.scope.remember(path, "\n".join(call.values("value")))
+            call.scope.remember_content(path, "\n".join(call.values("value")))
 
 
 def _write_to(parameter: str) -> Callable[[Call], None]:
@@ -203,7 +203,7 @@ _CMDLETS: dict[str, tuple[str, str, Callable[[Call], list[str] | None]]] = {
         "path filter / file name",
         lambda call: [f"{path}/*" for path in call.paths(piped=False) or ["."]],
     ),
-    "get-command": ("gcm", "name", lambda call: [somewhere(name) for name in call.values("name")]),
+    "get-command": ("gcm", "name", lambda call: [in_unknown_folder(name) for name in call.values("name")]),
     "where-object": ("where ? select-object select sort-object out-string", "", lambda call: call.given),
     "foreach-object": ("foreach %", "process", lambda call: call.values("process")),
     "set-alias": ("sal new-alias nal", "name value", _set_alias),
@@ -215,14 +215,14 @@ _BY_NAME = {
     name: cmdlet for cmdlet, (aliases, _, _) in _CMDLETS.items() for name in (cmdlet, *aliases.split())
 }
 _PROGRAMS = {"remove-item": "rm", "copy-item": "cp", "move-item": "mv"}
-"""Off Windows these aliases are the programs, and take their flags."""
+"""Outside Windows, `rm`, `cp` and `mv` are not aliases but the real programs, with their own flags."""
 _READ_NOTHING = ("write-output", "write-host", "join-path", "split-path", "set-content", "add-content")
 
 
 def run_cmdlet(
     scope: Scope, words: list[str], arguments: list[Argument], given: list[str]
 ) -> list[str] | None:
-    """What the cmdlet puts out. None if `words` is not one that the guard follows."""
+    """Follow a cmdlet and return its output. Returns None if `words` is not a cmdlet that is known here."""
     name = re.sub(r"^microsoft\.powershell\.\w+\\", "", words[0].lower())
     if shortcut := re.fullmatch(r"cd(\.\.|\\|~)|([a-z]:)\\?", name):
         name, arguments = "cd", [Argument([shortcut[1] or shortcut[2]], False)]
@@ -241,7 +241,7 @@ def run_cmdlet(
 
 
 def call_method(scope: Scope, member: str, args: list[str]) -> list[str]:
-    """A static .NET method, given as `[io.file]::delete`."""
+    """Follow a call to a static .NET method, given as `[io.file]::delete`, and return its result."""
     owner, _, method = member.removeprefix("[").removeprefix("system.").partition("]::")
     paths = [native_path(scope, value) for value in args]
     if owner == "io.path":
@@ -255,7 +255,7 @@ def call_method(scope: Scope, member: str, args: list[str]) -> list[str]:
         changes = method.startswith(("write", "append", "create", "delete", "openwrite", "new"))
         for path in {"copy": paths[1:2], "move": paths[:2]}.get(method, paths[:1] if changes else []):
             scope.write(path)
-            scope.remember(path, "\n".join(args[1:]), method.startswith("append"))
+            scope.remember_content(path, "\n".join(args[1:]), method.startswith("append"))
         for path in paths[:1]:
             scope.read(path)
     return [UNKNOWN]

@@ -1,4 +1,4 @@
-"""Reads PowerShell far enough to tell commands from data. A mistake sets `doubt`, and reading goes on."""
+"""Reads PowerShell far enough to tell commands from data. A syntax error only sets `doubt`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,9 @@ Token = list[Text | Variable | Group]
 COMMA: Token = [Text(",", False)]
 
 
-class Stage(NamedTuple):
+class PipelineElement(NamedTuple):
+    """One part of a pipeline: a command with its arguments, or an expression."""
+
     is_command: bool
     tokens: list[Token]
     redirects: list[tuple[str, Token]]
@@ -35,8 +37,11 @@ class Stage(NamedTuple):
 
 class Statement(NamedTuple):
     assigns: str
-    """A variable's name, `key:NAME` or `function:NAME`. A final `+` appends, and `?` is any other change."""
-    stages: list[Stage]
+    """What it sets, if anything: a variable's name, `key:NAME` in a hashtable, or `function:NAME`.
+
+    A final `+` means that it appends to the variable, and a final `?` that it changes it in another way.
+    """
+    elements: list[PipelineElement]
     keyword: str = ""
     """The word that it starts with, such as `if` or `throw`, in lower case."""
 
@@ -87,7 +92,11 @@ class Parser:
             pass
 
     def _statements(self, closer: str, holds: str) -> list[Statement]:
-        """`holds` is "keys" in a hashtable, and "labels" where a bare word is not a command."""
+        """Read statements up to `closer`, or to the end of the text if that is empty.
+
+        `holds` is "keys" in a hashtable, "labels" where a bare word is not a command (in a `switch`, `class`
+        or `enum`), and otherwise empty.
+        """
         statements = []
         with self.meter:
             self._skip_lines()
@@ -110,7 +119,7 @@ class Parser:
             name = (assignment[1] or assignment[2]) + (change if change in ("", "+") else "?")
             self._skip_lines()
         if holds == "labels":
-            return Statement(name, [self._stage(False)])
+            return Statement(name, [self._element(False)])
         self._match(re.compile(r"(?i)(?:\[\w++\([^(){}]{0,199}+\)\]\s*+){1,9}(?=param\b)"))
         if not (keyword := self._match(_KEYWORD)):
             return Statement(name, self._pipeline(), "")
@@ -120,53 +129,53 @@ class Parser:
         defines = f"function:{keyword[3]}" if keyword[3] else name
         return Statement(defines, [self._clause("labels" if keyword[2] else "")], keyword[0].lower())
 
-    def _clause(self, holds: str) -> Stage:
-        """What follows a keyword, up to the end of its block."""
+    def _clause(self, holds: str) -> PipelineElement:
+        """Read what follows a keyword such as `if`, up to the end of its block."""
         tokens: list[Token] = []
         while True:
             self._match(_BLANKS)
             start = self.at
             self._skip_lines()
             if self._take("{"):
-                return Stage(False, [*tokens, [Group("{", self._statements("}", holds))]], [])
+                return PipelineElement(False, [*tokens, [Group("{", self._statements("}", holds))]], [])
             if self.at != start or not (token := COMMA if self._take(",") else self._token()):
-                return Stage(False, tokens, [])
+                return PipelineElement(False, tokens, [])
             tokens.append(token)
             if isinstance(token[0], Group) and not re.compile(r"\s*+[{#]").match(self.text, self.at):
-                return Stage(False, tokens, [])
+                return PipelineElement(False, tokens, [])
 
-    def _pipeline(self) -> list[Stage]:
-        stages = []
+    def _pipeline(self) -> list[PipelineElement]:
+        elements = []
         while True:
             called = self._match(re.compile(r"&(?!&)|\.(?=[\s$'\"({])"))
             is_data = re.compile(r"""[$'"(\[@{!+,-]|\d[\d.]*+(?![\w-])""").match(self.text, self.at)
-            stages.append(self._stage(bool(called) or not is_data))
+            elements.append(self._element(bool(called) or not is_data))
             if not self._match(re.compile(r"\s*+\|(?!\|)")):
                 self._match(re.compile(r"&(?!&)"))
-                return stages
+                return elements
             self._skip_lines()
 
-    def _stage(self, is_command: bool) -> Stage:
-        stage = Stage(is_command, [], [])
+    def _element(self, is_command: bool) -> PipelineElement:
+        element = PipelineElement(is_command, [], [])
         while self._match(_BLANKS):
             if redirect := self._match(_REDIRECT):
                 if redirect[2]:
                     self._match(_BLANKS)
                     target = self._token()
                     self.doubt |= not target
-                    stage.redirects.append((redirect[0], target or [Text("", True)]))
+                    element.redirects.append((redirect[0], target or [Text("", True)]))
             elif self._take(","):
-                stage.tokens.append(COMMA)
+                element.tokens.append(COMMA)
                 self._skip_lines()
             elif is_command and (verbatim := self._match(re.compile(r"--% ([^\r\n|]*)"))):
-                stage.tokens.extend([Text(word, True)] for word in verbatim[1].split())
+                element.tokens.extend([Text(word, True)] for word in verbatim[1].split())
             elif token := self._token():
-                stage.tokens.append(token)
-            elif not is_command and not stage.tokens and self._take("&", "|"):
+                element.tokens.append(token)
+            elif not is_command and not element.tokens and self._take("&", "|"):
                 self.doubt = True
             else:
                 break
-        return stage
+        return element
 
     def _token(self) -> Token:
         parts: Token = []

@@ -6,7 +6,16 @@ from guard.limits import STEP
 from guard.programs.run import run
 from guard.shells.foreign_paths import native_path
 from guard.shells.powershell.cmdlets import Argument, call_method, run_cmdlet
-from guard.shells.powershell.parser import COMMA, Group, Parser, Stage, Statement, Text, Token, Variable
+from guard.shells.powershell.parser import (
+    COMMA,
+    Group,
+    Parser,
+    PipelineElement,
+    Statement,
+    Text,
+    Token,
+    Variable,
+)
 from guard.shells.scope import Function, Scope
 from guard.shells.script import follow_script
 from guard.shells.trace import UNKNOWN
@@ -20,37 +29,43 @@ def follow_powershell(scope: Scope, text: str) -> str:
     parser = Parser(text, scope.trace.meter)
     statements = parser.script()
     if parser.doubt:
-        scope.trace.doubts.append(text)
+        scope.trace.malformed_scripts.append(text)
     return "\n".join(_statements(statements, scope, certain=scope.own_process))
 
 
 def _variable_name(written: str) -> str:
-    """Names ignore case, and `$env:HOME` is kept where bash keeps `$HOME`."""
+    """Return the name under which the scope keeps a variable: in upper case, and with no `env:` or the like.
+
+    PowerShell's names ignore case, and this way `$env:HOME` is the same variable as bash's `$HOME`.
+    """
     return written.rpartition(":")[2].upper()
 
 
 def _statements(statements: list[Statement], scope: Scope, certain: bool = False) -> list[str]:
-    """Every branch of an `if` starts in the same folder. One that exits leaves the folder as it was."""
-    values, fork = [], scope.cwd
+    """Follow statements in order, and return the values that they put out.
+
+    Every branch of an `if` starts in the same folder. One that exits leaves the folder as it was.
+    """
+    values, branch_start = [], scope.cwd
     with scope.trace.meter:
         for statement in statements:
             before = scope.cwd
-            scope.cwd = fork = fork if statement.keyword in ("elseif", "else") else before
+            scope.cwd = branch_start = branch_start if statement.keyword in ("elseif", "else") else before
             values += _statement(statement, scope, certain)
-            if statement.keyword in _BRANCHES and (scope.cwd == fork or _exits(statement)):
+            if statement.keyword in _BRANCHES and (scope.cwd == branch_start or _exits(statement)):
                 scope.cwd = before
     return values
 
 
 def _block(statement: Statement) -> list[Statement]:
     """What lies in the braces that end an `if`, a function or the like."""
-    last = statement.stages[0].tokens[-1][0] if statement.stages[0].tokens else None
+    last = statement.elements[0].tokens[-1][0] if statement.elements[0].tokens else None
     return last.statements if isinstance(last, Group) and last.opener == "{" else []
 
 
 def _exits(branch: Statement) -> bool:
     return any(
-        last.keyword == "throw" or last.stages[0].tokens[:1] == [[Text("exit", False)]]
+        last.keyword == "throw" or last.elements[0].tokens[:1] == [[Text("exit", False)]]
         for last in _block(branch)[-1:]
     )
 
@@ -63,24 +78,24 @@ def _statement(statement: Statement, scope: Scope, certain: bool = False) -> lis
         scope.define(Function(name.lower(), lambda caller, _: _call(body, caller), certain))
         return []
     values = [UNKNOWN]
-    for stage in statement.stages:
-        values = _stage(stage, scope, values, concurrent=len(statement.stages) > 1)
-    if kind == "key":  # Kept in the form in which a hashtable is splatted.
+    for element in statement.elements:
+        values = _element(element, scope, values, concurrent=len(statement.elements) > 1)
+    if kind == "key":  # A hashtable's entry is kept as `-name:value`, ready to be splatted as a parameter.
         return [f"-{name}:{''.join(values[:1])}"]
     if not name:
         return values
     variable = _variable_name(name.rstrip("+?"))
-    if name.endswith("+"):  # A space at the seam shows text. Otherwise it may be a list.
+    if name.endswith("+"):  # A space where the two values meet means text. Otherwise it may be a list.
         before = scope.get(variable)
         scope.trace.meter.spend(sum(len(value) + 1 for value in before) // 8)
-        seam = "".join(before[-1:])[-1:] + "".join(values[:1])[:1]
-        values = ["".join(before + values)] if " " in seam else before + values
+        boundary = "".join(before[-1:])[-1:] + "".join(values[:1])[:1]
+        values = ["".join(before + values)] if " " in boundary else before + values
     scope.variables[variable] = [UNKNOWN] if name.endswith("?") else values
     return []
 
 
 def _call(body: Statement, scope: Scope) -> str:
-    """Arguments are bound to the function's parameters by name, and the rest by position."""
+    """Follow a function's body, with its parameters bound by name first and then by position."""
     args = scope.variables["ARGS"] = scope.get("@")
     names, named, loose, rest = _parameters(body), {}, [], iter(args)
     for word in rest:
@@ -95,35 +110,36 @@ def _call(body: Statement, scope: Scope) -> str:
 
 
 def _parameters(function: Statement) -> dict[str, None]:
-    """The names in brackets after a function's own, or in the `param` that opens its body, in order."""
+    """Return a function's parameter names in order, from the brackets after its name or from `param`."""
     header = next((first for first in _block(function)[:1] if first.keyword == "param"), function)
-    first = header.stages[0].tokens[0][0] if header.stages[0].tokens else None
+    first = header.elements[0].tokens[0][0] if header.elements[0].tokens else None
     if not (isinstance(first, Group) and first.opener == "("):
         return {}
-    tokens = [token for line in first.statements for stage in line.stages for token in stage.tokens]
+    tokens = [token for line in first.statements for element in line.elements for token in element.tokens]
     names = [_variable_name(part.name) for token in tokens for part in token if isinstance(part, Variable)]
     return dict.fromkeys(name for name in names if name not in _CONSTANTS)
 
 
-def _stage(stage: Stage, scope: Scope, given: list[str], concurrent: bool) -> list[str]:
-    scope.trace.meter.spend(1 + len(stage.tokens))
+def _element(element: PipelineElement, scope: Scope, given: list[str], concurrent: bool) -> list[str]:
+    """Follow one part of a pipeline, which is `given` the values before it, and return its own."""
+    scope.trace.meter.spend(1 + len(element.tokens))
     scope.forks += concurrent
     scope.variables["_"] = given if given != [UNKNOWN] or concurrent else scope.get("_")
-    if stage.is_command and stage.tokens:
-        values = _command(stage.tokens, scope, given)
+    if element.is_command and element.tokens:
+        values = _command(element.tokens, scope, given)
     else:
-        values = _expression(stage.tokens, scope)
+        values = _expression(element.tokens, scope)
     scope.forks -= concurrent
-    for operator, token in stage.redirects:
+    for operator, token in element.redirects:
         file = native_path(scope, " ".join(_token(token, scope)))
         scope.write(file)
         if operator[0] in ">1*":
-            scope.remember(file, "\n".join(values) + "\n", operator.endswith(">>"))
+            scope.remember_content(file, "\n".join(values) + "\n", operator.endswith(">>"))
     return values
 
 
 def _expression(tokens: list[Token], scope: Scope) -> list[str]:
-    """Lists, `+`, `-join` and `-f` are worked out. Any other operator gives an unknown value."""
+    """Evaluate an expression of lists, `+`, `-join` and `-f`. Any other operator gives an unknown value."""
     for at, token in enumerate(tokens):
         if at and token in ([Text("-join", False)], [Text("-f", False)]):
             left, right = _terms(tokens[:at], scope), _terms(tokens[at + 1 :], scope)
