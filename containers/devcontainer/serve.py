@@ -8,7 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from containers.devcontainer.link import HANDOVER_FILE, PLACEHOLDER, SOCKET, unix_socket
-from containers.gateway import Egress, Grant, HostRule, Observation, Provider, Refused, parse_host_rule
+from containers.gateway import (
+    Egress,
+    GatewayConfig,
+    HostRule,
+    Observation,
+    Provider,
+    Refused,
+    parse_host_rule,
+)
 from containers.gateway.allow_hosts import authority
 from containers.gateway.server import Gateway
 
@@ -23,10 +31,10 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     while True:
         handover, hosts = given = _read_given()
-        grant = Grant(provider=_take_over(handover), hosts=read_hosts(hosts), observe=_report)
-        with Gateway(grant, placeholder=PLACEHOLDER) as gateway:
+        config = GatewayConfig(provider=_take_over(handover), hosts=read_hosts(hosts), observe=_report)
+        with Gateway(config, placeholder=PLACEHOLDER) as gateway:
             gateway.accept_from(_listen())
-            log.info("Ready. Allowed hosts: %s", ", ".join(map(str, grant.hosts)) or "none")
+            log.info("Ready. Allowed hosts: %s", ", ".join(map(str, config.hosts)) or "none")
             while _read_given() == given:
                 time.sleep(0.5)
 

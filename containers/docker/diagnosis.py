@@ -15,33 +15,33 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
     ok: bool
     detail: str
     remedy: str | None = None
 
     @classmethod
-    def failed(cls, name: str, error: Exception) -> "Check":
+    def failed(cls, name: str, error: Exception) -> "Diagnosis":
         """An error's first sentence is its cause, and the rest is the next step."""
         cause, _, remedy = str(error).partition(". ")
         return cls(name, False, cause, remedy or None)
 
 
-def check_engine(image: str | None) -> Iterator[Check]:
+def check_engine(image: str | None) -> Iterator[Diagnosis]:
     """Stops at the first failure, since each check needs the one before."""
     step = "endpoint"
     try:
         url = endpoint()
         require_local(url)
-        yield Check(step, True, url)
+        yield Diagnosis(step, True, url)
         step = "engine"
         with closing(connect(url)) as api:
-            yield Check(step, True, _describe(api))
+            yield Diagnosis(step, True, _describe(api))
             step = "image"
             yield from _check_images(api, image)
     except SandboxError as error:
-        yield Check.failed(step, error)
+        yield Diagnosis.failed(step, error)
 
 
 def _describe(api: "APIClient") -> str:
@@ -52,12 +52,12 @@ def _describe(api: "APIClient") -> str:
     return ", ".join([f"version {info.get('ServerVersion')}", str(info.get("Architecture")), *modes])
 
 
-def _check_images(api: "APIClient", chosen: str | None) -> Iterator[Check]:
+def _check_images(api: "APIClient", chosen: str | None) -> Iterator[Diagnosis]:
     from containers.docker.images import default_image, find_image
 
     for name in dict.fromkeys((default_image(), chosen or default_image())):
         if image := find_image(api, name):
-            yield Check("image", True, f"{name} ({image.architecture})")
+            yield Diagnosis("image", True, f"{name} ({image.architecture})")
         else:
             remedy = f"The first run will try to pull it. To do that now: docker pull {name}"
-            yield Check("image", False, f"{name} is not on this machine", remedy)
+            yield Diagnosis("image", False, f"{name} is not on this machine", remedy)

@@ -3,7 +3,7 @@
 import io
 
 from containers.docker.container import Container
-from containers.docker.preflight import Survey, unfit_image
+from containers.docker.preflight import ImageFacts, unfit_image
 from containers.docker.sandbox import Image
 from containers.errors import SandboxError
 
@@ -21,9 +21,9 @@ class HelperOutput(io.RawIOBase):
     def complaint(self) -> str:
         return self._stderr.decode(errors="replace").strip() or "it said nothing"
 
-    def survey(self, image: Image) -> Survey:
-        if survey := Survey.parse(self.stdout.readline(4096)):
-            return survey
+    def read_facts(self, image: Image) -> ImageFacts:
+        if facts := ImageFacts.parse(self.stdout.readline(4096)):
+            return facts
         raise SandboxError(unfit_image(image.name, f"cannot run a shell script ({self.complaint})"))
 
     def readable(self) -> bool:

@@ -14,14 +14,14 @@ from containers.errors import SandboxError
 if TYPE_CHECKING:
     from docker import APIClient
 
-_PATIENCE = 15
+_TIMEOUT = 15
 _LINGER = 2
 _PROGRAM = """
 import os, sys
 os.read(0, 1)
 sys.path += sys.argv[4:]
-from containers.docker.janitor import clear_up
-clear_up(sys.argv[1], {sys.argv[2]: sys.argv[3]})
+from containers.docker.janitor import remove_after_death
+remove_after_death(sys.argv[1], {sys.argv[2]: sys.argv[3]})
 """
 
 
@@ -48,7 +48,7 @@ class Janitor:
             self._process.kill()
 
 
-def clear_up(url: str, labels: Mapping[str, str]) -> None:
+def remove_after_death(url: str, labels: Mapping[str, str]) -> None:
     """Keeps looking for a while: the engine still carries out a request that ccr sent as it died."""
     deadline = time.monotonic() + _LINGER
     with closing(connect(url)) as api:
@@ -70,7 +70,7 @@ def remove_all(api: "APIClient", labels: Mapping[str, str]) -> bool:
     from docker.errors import APIError
 
     wanted = [f"{name}={value}" for name, value in labels.items()]
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     with suppress(SandboxError), engine_errors("remove containers"):
         while found := api.containers(all=True, quiet=True, filters={"label": wanted}):
             if time.monotonic() > deadline:

@@ -11,7 +11,7 @@ from containers.errors import SandboxError
 from containers.mounts import OWN_FOLDER
 
 MARKER = f"{OWN_FOLDER}/marker"
-SURVEY = f"""
+IMAGE_PROBE = f"""
 if getconf GNU_LIBC_VERSION >/dev/null 2>&1; then libc=glibc
 elif set -- /lib/ld-musl-*; [ -e "$1" ]; then libc=musl
 elif set -- /lib*/ld-linux*; [ -e "$1" ]; then libc=glibc
@@ -29,7 +29,7 @@ SHARING = (
 
 
 @dataclass(frozen=True)
-class Survey:
+class ImageFacts:
     libc: str
     bash: str
     marker: str
@@ -38,7 +38,7 @@ class Survey:
     claude: str
 
     @classmethod
-    def parse(cls, line: bytes) -> "Survey | None":
+    def parse(cls, line: bytes) -> "ImageFacts | None":
         tag, *fields = line.decode(errors="replace").strip().split("|")
         return cls(*fields) if tag == "ccr" and len(fields) == 5 else None
 
@@ -65,11 +65,11 @@ def has_option(info: Mapping[str, Any], name: str) -> bool:
     return any(f"name={name}" in option.split(",") for option in info.get("SecurityOptions") or ())
 
 
-def check_image(name: str, survey: Survey) -> None:
+def check_image(name: str, facts: ImageFacts) -> None:
     faults = []
-    if survey.libc != "glibc":
-        faults.append("is built on musl, as Alpine is" if survey.libc == "musl" else "has no glibc")
-    if not survey.bash:
+    if facts.libc != "glibc":
+        faults.append("is built on musl, as Alpine is" if facts.libc == "musl" else "has no glibc")
+    if not facts.bash:
         faults.append("has no bash")
     if faults:
         raise SandboxError(unfit_image(name, " and ".join(faults)))
@@ -82,26 +82,26 @@ def unfit_image(name: str, fault: str) -> str:
     )
 
 
-def check_mounts(survey: Survey, info: Mapping[str, Any], marker: Path, text: str, claude: Path) -> None:
-    if survey.marker != text and has_option(info, "selinux"):
+def check_mounts(facts: ImageFacts, info: Mapping[str, Any], marker: Path, text: str, claude: Path) -> None:
+    if facts.marker != text and has_option(info, "selinux"):
         raise SandboxError(
             f"SELinux keeps containers from reading {marker.parent}. Allow it with "
             f"`chcon -Rt container_file_t {marker.parent}`, or look for the denial with `ausearch -m avc`."
         )
-    for path, seen in ((marker.parent, survey.marker == text), (claude, survey.claude)):
+    for path, seen in ((marker.parent, facts.marker == text), (claude, facts.claude)):
         if not seen:
             raise SandboxError(f"A container cannot see {path}. {SHARING}")
 
 
-def container_user(survey: Survey, me: User) -> User:
+def container_user(facts: ImageFacts, me: User) -> User:
     """Who a segment must be for its new files to belong to the user."""
     # The file sharing of an engine on macOS gives every new file to the user, whoever made it.
-    if sys.platform != "linux" or survey.owner in ("", str(me.uid)):
+    if sys.platform != "linux" or facts.owner in ("", str(me.uid)):
         return me
-    if survey.owner == "0":  # a rootless engine
+    if facts.owner == "0":  # a rootless engine
         return User(0, 0)
     raise SandboxError(
-        f"The Docker engine's user mapping shows your files as those of uid {survey.owner}, so a "
+        f"The Docker engine's user mapping shows your files as those of uid {facts.owner}, so a "
         "segment could not write to them. Turn off `userns-remap`, or use a rootless engine of your own."
     )
 

@@ -19,7 +19,7 @@ from containers.docker.helper import HelperOutput
 from containers.docker.images import default_image, obtain_image
 from containers.docker.janitor import Janitor, remove_all
 from containers.docker.masks import with_masks
-from containers.docker.preflight import Survey
+from containers.docker.preflight import ImageFacts
 from containers.docker.sandbox import (
     CACHE,
     CLAUDE,
@@ -33,14 +33,14 @@ from containers.docker.sandbox import (
 )
 from containers.errors import SandboxError
 from containers.mounts import Share
-from containers.relay.host import BOOT, Link, sources
+from containers.relay.host import BOOT, RelayLink, sources
 from containers.relay.tunnel import Tunnel
 
 _OWNER = "ccr.owner"
 """A label for this process's containers alone: a resumed run has the id of the dead one."""
 
 
-class Sandbox:
+class RunContainers:
     bash: str
 
     def __init__(self, labels: Mapping[str, str], limits: Limits, folder: Path, cache: Path) -> None:
@@ -67,23 +67,23 @@ class Sandbox:
         if preflight.has_option(self._info, "selinux"):
             progress("SELinux labelling is off for ccr's containers, so that your files need no new labels.")
         self._marker = self._write(preflight.MARKER, f"{self._owner}\n")
-        survey = self._start_relay()
+        facts = self._start_relay()
         if self._image.id != self._relay_image.id:
-            survey = self._survey_image()
-        preflight.check_image(self._image.name, survey)
-        preflight.check_mounts(survey, self._info, self._marker.source, self._owner, self._claude.source)
-        self.bash = survey.bash
-        self._user = preflight.container_user(survey, _me())
-        self._furnish()
+            facts = self._probe_image()
+        preflight.check_image(self._image.name, facts)
+        preflight.check_mounts(facts, self._info, self._marker.source, self._owner, self._claude.source)
+        self.bash = facts.bash
+        self._user = preflight.container_user(facts, _me())
+        self._write_shared_files()
 
     def environment(self, gateway_url: str) -> dict[str, str]:
         return self._trust | sandbox_environment(self._image.env, gateway_url, self.bash)
 
-    def lead_to(self, connect: Callable[[], socket.socket]) -> AbstractContextManager[str]:
+    def route_to(self, connect: Callable[[], socket.socket]) -> AbstractContextManager[str]:
         """Yields the URL at which the next segment finds the gateway."""
         if self._link.failure:
             self._start_relay()
-        return self._link.lead_to(connect)
+        return self._link.route_to(connect)
 
     @contextmanager
     def run(
@@ -116,7 +116,7 @@ class Sandbox:
 
     def check_relay(self) -> None:
         """Raise if the relay has ended. A segment that it took with it did not fail by itself."""
-        self._link.await_alone(0)
+        self._link.wait_until_only_process(0)
 
     def close(self) -> None:
         """May be called while another thread is still in `open`."""
@@ -139,7 +139,7 @@ class Sandbox:
                 raise SandboxError("The run has ended.")
             yield
 
-    def _furnish(self) -> None:
+    def _write_shared_files(self) -> None:
         """Make what every segment gets besides its own shares."""
         self._cache.mkdir(parents=True, exist_ok=True)
         files = {f"/etc/{name}": text for name, text in system_files(self._user).items()}
@@ -179,7 +179,7 @@ class Sandbox:
         container.wait()
         # Engines differ on whether a container in a shared PID namespace takes its children with it.
         with suppress(SandboxError):
-            if self._link.await_alone(2):
+            if self._link.wait_until_only_process(2):
                 return
         self._relay.kill()
         self._relay.wait()
@@ -198,28 +198,28 @@ class Sandbox:
                 raise SandboxError(preflight.unfit_image(image.name, "has no bash, nor any shell")) from error
             raise
 
-    def _survey_image(self) -> Survey:
-        with closing(self._start_helper(self._image, preflight.SURVEY, {})) as container:
-            return HelperOutput(container).survey(self._image)
+    def _probe_image(self) -> ImageFacts:
+        with closing(self._start_helper(self._image, preflight.IMAGE_PROBE, {})) as container:
+            return HelperOutput(container).read_facts(self._image)
 
-    def _start_relay(self) -> Survey:
-        script = f"""{preflight.SURVEY}\nexec python3 -I -S -c 'import os; exec(os.environ["BOOT"])'"""
+    def _start_relay(self) -> ImageFacts:
+        script = f"""{preflight.IMAGE_PROBE}\nexec python3 -I -S -c 'import os; exec(os.environ["BOOT"])'"""
         self._relay = self._start_helper(self._relay_image, script, {"BOOT": BOOT, **sources()})
         with self._while_open():
             self._cleanup.callback(self._relay.close)
         output = HelperOutput(self._relay)
-        survey = output.survey(self._relay_image)
-        self._link = Link(Tunnel(output.stdout.read, self._relay.write), self._relay.hang_up)
+        facts = output.read_facts(self._relay_image)
+        self._link = RelayLink(Tunnel(output.stdout.read, self._relay.write), self._relay.hang_up)
         try:
-            self._link.await_alone(0)
+            self._link.wait_until_only_process(0)
         except SandboxError as error:
             if self._image.id == self._relay_image.id:
-                preflight.check_image(self._image.name, survey)
+                preflight.check_image(self._image.name, facts)
             raise SandboxError(
                 f"The relay did not start in the image {self._relay_image.name}: {output.complaint}. "
                 "The image that CCR_IMAGE names needs python3, 3.8 or newer."
             ) from error
-        return survey
+        return facts
 
 
 def _me() -> User:

@@ -48,7 +48,7 @@ def helper_config(
     image: Image, user: User, argv: Sequence[str], env: Mapping[str, str], shares: Iterable[Share]
 ) -> Config:
     """A container that runs ccr's own code, in network and PID namespaces of its own."""
-    config = _walled(image, user, argv, shares, Limits(memory=256 * 1024**2))
+    config = _locked_down(image, user, argv, shares, Limits(memory=256 * 1024**2))
     config["Env"] = [f"{name}={value}" for name, value in env.items()]
     # NetworkDisabled also skips the engine's network set-up, which is half of the time to start.
     config |= {"Hostname": HOSTNAME, "NetworkDisabled": True, "WorkingDir": "/"}
@@ -68,7 +68,7 @@ def segment_config(
     shares: Sequence[Share],
 ) -> Config:
     """A segment's container. It joins the relay's namespaces, so it has loopback alone, and dies with it."""
-    config = _walled(image, user, argv, shares, limits)
+    config = _locked_down(image, user, argv, shares, limits)
     # A name with no value unsets what the image set.
     config["Env"] = [*(image.env.keys() - env.keys()), *(f"{name}={value}" for name, value in env.items())]
     config["WorkingDir"] = str(cwd)
@@ -86,7 +86,9 @@ def segment_config(
     return config
 
 
-def _walled(image: Image, user: User, argv: Sequence[str], shares: Iterable[Share], limits: Limits) -> Config:
+def _locked_down(
+    image: Image, user: User, argv: Sequence[str], shares: Iterable[Share], limits: Limits
+) -> Config:
     return {
         "Image": image.id,
         "Entrypoint": [argv[0]],

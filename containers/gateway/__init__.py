@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from containers.gateway.allow_hosts import HostRule, parse_host_rule
-from containers.gateway.config import Grant, Provider
-from containers.gateway.observations import Egress, Observation, Refused, Usage, Used
+from containers.gateway.config import GatewayConfig, Provider
+from containers.gateway.observations import Egress, Observation, Refused, TokensCounted, Usage
 
 if TYPE_CHECKING:
     from containers.gateway.server import Gateway
@@ -22,12 +22,12 @@ else:
 __all__ = [
     "Egress",
     "Gateway",
-    "Grant",
+    "GatewayConfig",
     "HostRule",
     "Observation",
     "Provider",
     "Refused",
+    "TokensCounted",
     "Usage",
-    "Used",
     "parse_host_rule",
 ]

@@ -18,7 +18,7 @@ _LONG_BASE64 = re.compile(rb"(?<![\w+/])([\w+/]{1024})[\w+/]+")
 _SMALL = 128 * 1024
 
 
-class Bodies:
+class BodyReader:
     """Any number of small bodies may be held at once, but only one large one."""
 
     def __init__(self) -> None:

@@ -19,7 +19,7 @@ class Provider:
 
 
 @dataclass(frozen=True)
-class Grant:
+class GatewayConfig:
     judge: Callable[[object], object] | None = None
     """Answers a hook's decoded JSON. It may block, and is called for one request at a time."""
     provider: Provider | None = None

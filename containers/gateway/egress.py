@@ -16,7 +16,7 @@ from containers.gateway.allow_hosts import (
     literal_scope,
     scope_of,
 )
-from containers.gateway.config import Grant
+from containers.gateway.config import GatewayConfig
 from containers.gateway.network import CONNECT_SECONDS, Endpoint, Network, unreachable
 from containers.gateway.observations import Egress
 from containers.gateway.wire import CHUNK, HttpError, Peer, end_to_end, header
@@ -30,8 +30,8 @@ _OUT_OF_REACH: dict[Scope, str] = {
 
 
 class EgressRoute:
-    def __init__(self, grant: Grant, network: Network) -> None:
-        self._grant = grant
+    def __init__(self, config: GatewayConfig, network: Network) -> None:
+        self._config = config
         self._network = network
 
     async def serve(self, client: Peer, request: h11.Request) -> None:
@@ -64,7 +64,7 @@ class EgressRoute:
         if host is None:
             self._deny(name[:253], port, "it is not a valid host name", None)
         scope = literal_scope(host)
-        rules = [rule for rule in self._grant.hosts if rule.matches(host, port)]
+        rules = [rule for rule in self._config.hosts if rule.matches(host, port)]
         if scope == "forbidden" or (rules and scope and not any(rule.reaches(scope) for rule in rules)):
             self._deny(host, port, _OUT_OF_REACH[scope], _entry_for(host, port, scope))
         if not rules:
@@ -78,7 +78,7 @@ class EgressRoute:
             async with asyncio.timeout(_RESOLVE_BEHIND_PROXY_SECONDS if proxied else CONNECT_SECONDS - 1):
                 found = await self._network.resolve(host, port)
         except OSError:
-            self._grant.observe(allowed)
+            self._config.observe(allowed)
             if proxied:  # often only the company's proxy can resolve outside names
                 return []
             raise
@@ -87,11 +87,11 @@ class EgressRoute:
         if not reached or (proxied and reached != found):
             scope = scope_of(next(address for address in found if address not in reached))
             self._deny(host, port, _OUT_OF_REACH[scope], _entry_for(host, port, scope))
-        self._grant.observe(allowed)
+        self._config.observe(allowed)
         return reached
 
     def _deny(self, host: str, port: int, reason: str, entry: str | None, status: int = 403) -> NoReturn:
-        self._grant.observe(Egress(host, port, False, reason, entry))
+        self._config.observe(Egress(host, port, False, reason, entry))
         advice = f" To allow it, add {entry} to allow_hosts." if entry else ""
         raise HttpError(status, f"{authority(host, port)} is denied: {reason}.{advice}")
 

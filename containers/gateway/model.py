@@ -7,14 +7,14 @@ from contextlib import ExitStack
 
 import h11
 
-from containers.gateway.bodies import Bodies, parse_json, without_attachments
-from containers.gateway.config import Grant, Provider
+from containers.gateway.bodies import BodyReader, parse_json, without_attachments
+from containers.gateway.config import GatewayConfig, Provider
 from containers.gateway.fetching import find_fetch
 from containers.gateway.network import CONNECT_SECONDS, Endpoint, Network, parse_proxy, start_tls, unreachable
-from containers.gateway.observations import Refused, Usage, Used
+from containers.gateway.observations import Refused, TokensCounted, Usage
 from containers.gateway.responses import pieces
-from containers.gateway.secret_mask import Mask
-from containers.gateway.token_count import Meter
+from containers.gateway.secret_mask import SecretMask
+from containers.gateway.token_count import TokenCounter
 from containers.gateway.wire import Headers, HttpError, Peer, end_to_end, header
 
 MODEL_PATHS = (b"/v1/messages", b"/v1/messages/count_tokens")
@@ -37,7 +37,7 @@ class Upstream:
         self._headers = {name.lower().encode(): value.encode() for name, value in provider.headers.items()}
         if self._proxy and not url.tls:
             self._headers |= self._proxy.proxy_login()
-        self.mask = Mask(self._headers, [each.url for each in (url, self._proxy) if each])
+        self.mask = SecretMask(self._headers, [each.url for each in (url, self._proxy) if each])
         self._idle: list[tuple[float, Peer]] = []
 
     def head(self, request: h11.Request, length: int) -> h11.Request:
@@ -87,11 +87,11 @@ def _passes(name: bytes) -> bool:
 
 
 class ModelRoute:
-    def __init__(self, grant: Grant, placeholder: str, network: Network) -> None:
-        self._grant = grant
+    def __init__(self, config: GatewayConfig, placeholder: str, network: Network) -> None:
+        self._config = config
         self._placeholder = placeholder.encode()
         self._network = network
-        self._bodies = Bodies()
+        self._bodies = BodyReader()
         self._upstream: Upstream | None = None
         self.usage = Usage()
         self.requests = 0
@@ -119,11 +119,11 @@ class ModelRoute:
 
     def _authorize(self, request: h11.Request) -> Upstream:
         offered = (header(request, b"x-api-key"), header(request, b"authorization").rpartition(b" ")[2])
-        if not self._grant.provider:
+        if not self._config.provider:
             raise self._refusal(403, "This segment has no model.")
         if not any(hmac.compare_digest(credential, self._placeholder) for credential in offered):
             raise self._refusal(401, "The request does not carry this segment's placeholder key.")
-        self._upstream = self._upstream or Upstream(self._grant.provider, self._network)
+        self._upstream = self._upstream or Upstream(self._config.provider, self._network)
         return self._upstream
 
     def _admit(self, body: bytearray) -> None:
@@ -133,18 +133,18 @@ class ModelRoute:
             raise self._refusal(error.status, str(error)) from None
         if not isinstance(content, dict):
             raise self._refusal(400, "The request is not a JSON object.")
-        if not self._grant.web_tools and (found := find_fetch(content)):
+        if not self._config.web_tools and (found := find_fetch(content)):
             advice = "To allow that, list WebSearch or WebFetch in allow_tools."
             raise self._refusal(403, f"The request has {found}, which makes the provider fetch. {advice}")
-        if self._grant.max_requests is not None and self.requests >= self._grant.max_requests:
+        if self._config.max_requests is not None and self.requests >= self._config.max_requests:
             raise self._refusal(403, f"The segment reached max_requests ({self.requests}).", limit=True)
         self.requests += 1
 
     def _refusal(self, status: int, reason: str, *, limit: bool = False) -> HttpError:
-        self._grant.observe(Refused(reason, limit))
+        self._config.observe(Refused(reason, limit))
         return HttpError(status, reason)
 
-    async def _relay(self, server: Peer, client: Peer, mask: Mask) -> None:
+    async def _relay(self, server: Peer, client: Peer, mask: SecretMask) -> None:
         answer = await server.response()
         status, headers = answer.status_code, _answer_headers(answer, mask)
         if 300 <= status < 400:
@@ -152,27 +152,27 @@ class ModelRoute:
             raise HttpError(502, f"The provider redirects ({status}), which ccr never follows. {advice}")
         streamed = status == 200 and b"event-stream" in header(answer, b"content-type").lower()
         body = pieces(server.body(), header(answer, b"content-encoding"), lines=streamed)
-        meter, before = Meter(), self.usage
+        counter, before = TokenCounter(), self.usage
         try:
             if streamed:
                 await client.send(h11.Response(status_code=status, reason="OK", headers=headers))
                 async for lines in body:
-                    await client.send(h11.Data(data=b"".join(self._pass(x, meter, mask) for x in lines)))
+                    await client.send(h11.Data(data=b"".join(self._pass(x, counter, mask) for x in lines)))
             else:
                 whole = b"".join([piece async for (piece,) in body])
-                whole = self._pass(whole, meter, mask) if status < 300 else mask.everywhere(whole)
+                whole = self._pass(whole, counter, mask) if status < 300 else mask.everywhere(whole)
         finally:
             if self.usage != before:
-                self._grant.observe(Used(self.usage))
+                self._config.observe(TokensCounted(self.usage))
         await (client.send(h11.EndOfMessage()) if streamed else client.answer(status, headers, whole))
 
-    def _pass(self, piece: bytes, meter: Meter, mask: Mask) -> bytes:
+    def _pass(self, piece: bytes, counter: TokenCounter, mask: SecretMask) -> bytes:
         if b'"usage"' in piece:
-            self.usage += meter.read(piece)
+            self.usage += counter.read(piece)
         return mask.outside_model_text(piece)
 
 
-def _answer_headers(answer: h11.Response, mask: Mask) -> Headers:
+def _answer_headers(answer: h11.Response, mask: SecretMask) -> Headers:
     final = answer.status_code in (401, 403)
     dropped = [b"content-length", b"content-encoding", b"set-cookie", *([b"x-should-retry"] if final else [])]
     kept = end_to_end(answer.headers, without=dropped)

@@ -32,7 +32,7 @@ class Egress:
 
 
 @dataclass(frozen=True)
-class Used:
+class TokensCounted:
     usage: Usage
     """The running total, after an answer."""
 
@@ -46,4 +46,4 @@ class Refused:
     """True when the cause is `max_requests`."""
 
 
-Observation = Egress | Used | Refused
+Observation = Egress | TokensCounted | Refused

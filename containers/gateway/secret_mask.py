@@ -16,7 +16,7 @@ _MODEL_NAME = re.compile(
 )
 
 
-class Mask:
+class SecretMask:
     """Hides what a provider's error may echo of a request: its headers, and the secrets in its URLs."""
 
     def __init__(self, headers: Mapping[bytes, bytes], urls: Iterable[SplitResult] = ()) -> None:

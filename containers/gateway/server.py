@@ -14,8 +14,8 @@ from typing import Self
 import h11
 
 from containers.errors import SandboxError
-from containers.gateway.bodies import Bodies, parse_json
-from containers.gateway.config import Grant
+from containers.gateway.bodies import BodyReader, parse_json
+from containers.gateway.config import GatewayConfig
 from containers.gateway.egress import EgressRoute
 from containers.gateway.model import MODEL_PATHS, ModelRoute
 from containers.gateway.network import Network
@@ -30,13 +30,15 @@ _OPEN_FILES = 1024
 class Gateway:
     """Serves one segment. Leaving it cuts every connection, and its placeholder is then worth nothing."""
 
-    def __init__(self, grant: Grant, *, network: Network | None = None, placeholder: str = "") -> None:
+    def __init__(
+        self, config: GatewayConfig, *, network: Network | None = None, placeholder: str = ""
+    ) -> None:
         self.placeholder = placeholder or f"ccr-placeholder-{secrets.token_hex(24)}"
         self.guard_path = f"/guard/{secrets.token_hex(16)}"
-        self._grant = grant
-        self._hook_bodies = Bodies()
-        self._model = ModelRoute(grant, self.placeholder, network or Network())
-        self._egress = EgressRoute(grant, network or Network())
+        self._config = config
+        self._hook_bodies = BodyReader()
+        self._model = ModelRoute(config, self.placeholder, network or Network())
+        self._egress = EgressRoute(config, network or Network())
         self._judging = ThreadPoolExecutor(1, "ccr-guard")
         self._lock = threading.Lock()
         self._open = False
@@ -160,7 +162,7 @@ class Gateway:
             raise HttpError(404, "There is no such route.")
 
     async def _guard(self, client: Peer) -> None:
-        if not (judge := self._grant.judge):
+        if not (judge := self._config.judge):
             raise HttpError(404, "This segment has no guard.")
         async with self._hook_bodies.read(client) as body:
             call = parse_json(body)

@@ -6,7 +6,7 @@ from containers.gateway.responses import parse_event
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-class Meter:
+class TokenCounter:
     """The tokens of one answer. A stream gives its counts more than once, each time as a total."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from containers.errors import SandboxError
 from containers.relay import inside, tunnel
-from containers.relay.tunnel import ANSWER, COUNT, END, LISTEN, OPEN, STOP, Connection, Garbage, Tunnel
+from containers.relay.tunnel import ANSWER, COUNT, END, LISTEN, OPEN, STOP, Connection, ProtocolError, Tunnel
 
 MAX_CONNECTIONS = inside.MAX_CONNECTIONS + 40
 """More than the relay's own limit, since this end may still be closing some that it has let go."""
@@ -30,7 +30,7 @@ def sources() -> dict[str, str]:
     return {name: Path(str(module.__file__)).read_text("utf-8") for name, module in modules.items()}
 
 
-class Link:
+class RelayLink:
     def __init__(self, channel: Tunnel, hang_up: Callable[[], None]) -> None:
         """`hang_up` ends the stream under `channel`, and with it the relay and the sandbox."""
         self._tunnel, self._hang_up = channel, hang_up
@@ -44,7 +44,7 @@ class Link:
         threading.Thread(target=self._serve, daemon=True).start()
 
     @contextmanager
-    def lead_to(self, connect: Callable[[], socket.socket]) -> Iterator[str]:
+    def route_to(self, connect: Callable[[], socket.socket]) -> Iterator[str]:
         """Yields a URL in the sandbox. Each connection to it is joined to a new socket from `connect`."""
         turn = next(self._questions)
         self._turn = (turn, connect)
@@ -55,7 +55,7 @@ class Link:
                 self._turn = None
                 self._tunnel.cut_all()
 
-    def await_alone(self, seconds: float) -> bool:
+    def wait_until_only_process(self, seconds: float) -> bool:
         """Whether the relay is, or soon becomes, the only process in the sandbox."""
         deadline = time.monotonic() + seconds
         while self._ask(COUNT, next(self._questions)):
@@ -91,11 +91,11 @@ class Link:
                 if kind == OPEN:
                     self._open(key, number)
                 elif kind != ANSWER:
-                    raise Garbage("a frame is of no known kind")
+                    raise ProtocolError("a frame is of no known kind")
                 elif key == self._asked:
                     self._asked, self._answer = None, number
                     self._answered.set()
-        except Garbage as error:
+        except ProtocolError as error:
             self._fail(f"sent garbage ({error})")
         except (OSError, RuntimeError) as error:
             self._fail(f"could not be served ({error})")
@@ -104,7 +104,7 @@ class Link:
 
     def _open(self, key: int, turn: int) -> None:
         if key in self._tunnel.connections:
-            raise Garbage("a connection was opened twice")
+            raise ProtocolError("a connection was opened twice")
         with self._switching:
             if self._turn and self._turn[0] == turn and len(self._tunnel.connections) < MAX_CONNECTIONS:
                 connection = Connection(self._tunnel, key, self._turn[1]())

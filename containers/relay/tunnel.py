@@ -23,7 +23,7 @@ CHUNK = 64 * 1024
 WINDOW = 256 * 1024
 
 
-class Garbage(Exception):
+class ProtocolError(Exception):
     """The other end broke the protocol."""
 
 
@@ -46,7 +46,7 @@ class Tunnel:
                 yield kind, key, number
                 continue
             if kind == DATA and number > CHUNK:
-                raise Garbage("a frame is too long")
+                raise ProtocolError("a frame is too long")
             data = self._read(number) if kind == DATA else b""
             if connection := self.connections.get(key):
                 connection.take(kind, number, data)
@@ -91,7 +91,7 @@ class Connection:
                 self._sending = False
                 self._shut(socket.SHUT_RD)
             if self._room < 0 or self._credit > WINDOW:
-                raise Garbage("a connection overran its window")
+                raise ProtocolError("a connection overran its window")
             (self._may_deliver if kind in (DATA, END) else self._may_send).notify()
 
     def cut(self) -> None:

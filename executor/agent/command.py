@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from executor.agent.shell import prepare_shell
-from executor.backends.protocol import Site
+from executor.backends.protocol import SegmentEnvironment
 from guard.tools import RETIRED_TOOLS, split_rule
 from profiles.connection import Connection
 
@@ -74,17 +74,17 @@ class Command:
             argv.append(f"--max-budget-usd={self.max_cost_usd:.10f}")
         return argv
 
-    def environment(self, site: Site, placeholder: str) -> dict[str, str]:
+    def environment(self, environment: SegmentEnvironment, placeholder: str) -> dict[str, str]:
         """Claude Code's own variables. This also writes the files that those for its shell name."""
         env = {
             "CLAUDE_CODE_MAX_RETRIES": "6",
             **self.connection.agent_env,
-            **prepare_shell(site),
-            "ANTHROPIC_BASE_URL": site.gateway_url,
+            **prepare_shell(environment),
+            "ANTHROPIC_BASE_URL": environment.gateway_url,
             # Claude Code picks its beta headers by which variable holds the credential.
             self.connection.variable: placeholder,
-            "CLAUDE_CONFIG_DIR": site.config_dir,
-            "CLAUDE_CODE_TMPDIR": site.tmp,
+            "CLAUDE_CONFIG_DIR": environment.config_dir,
+            "CLAUDE_CODE_TMPDIR": environment.tmp,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",

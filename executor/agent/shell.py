@@ -9,7 +9,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from executor.backends.protocol import Site
+from executor.backends.protocol import SegmentEnvironment
 
 _WRAPPER = """\
 #!{interpreter}
@@ -26,15 +26,15 @@ if shopt -q login_shell && [[ $BASH_EXECUTION_STRING == *SNAPSHOT_FILE=* ]]; the
 """
 
 
-def prepare_shell(site: Site) -> dict[str, str]:
+def prepare_shell(environment: SegmentEnvironment) -> dict[str, str]:
     """Write the files that the agent's shell needs, and return the variables that name them."""
-    if site.unseen:  # A sandbox has a new, empty home folder.
-        return {"CLAUDE_CODE_SHELL": site.env["SHELL"]}
-    folder = Path(site.config_dir, "shell")
+    if environment.unseen:  # A sandbox has a new, empty home folder.
+        return {"CLAUDE_CODE_SHELL": environment.env["SHELL"]}
+    folder = Path(environment.config_dir, "shell")
     folder.mkdir(exist_ok=True)
     if sys.platform == "win32":
-        return _stand_in_home(folder, site)
-    bash = site.env["SHELL"]
+        return _stand_in_home(folder, environment)
+    bash = environment.env["SHELL"]
     wrapper = folder / "bash"  # Claude Code tells a shell's kind by its name.
     # With -p, bash reads no BASH_ENV. A `#!` line cannot hold a space.
     interpreter = f"{bash} -p" if os.path.isfile(bash) and " " not in bash else "/bin/sh"
@@ -42,15 +42,15 @@ def prepare_shell(site: Site) -> dict[str, str]:
     wrapper.chmod(0o700)
     if os.access(wrapper, os.X_OK):
         return {"CLAUDE_CODE_SHELL": str(wrapper)}
-    return {"CLAUDE_CODE_SHELL": bash, **_stand_in_home(folder, site)}
+    return {"CLAUDE_CODE_SHELL": bash, **_stand_in_home(folder, environment)}
 
 
-def _stand_in_home(folder: Path, site: Site) -> dict[str, str]:
+def _stand_in_home(folder: Path, environment: SegmentEnvironment) -> dict[str, str]:
     """For where no script can wrap bash: on Windows, and on a file system that is mounted `noexec`.
 
     bash starts with `folder` as its home, finds no start-up file there, and is then given the real one.
     """
-    home = Path(site.env.get("HOME", site.home)).as_posix()
+    home = Path(environment.env.get("HOME", environment.home)).as_posix()
     restore = folder / "restore-home.sh"
     restore.write_bytes(os.fsencode(_RESTORE_HOME.format(home=shlex.quote(home))))
     # PowerShell keeps the stand-in, and a git that it starts still needs the user's settings.

@@ -24,7 +24,7 @@ class Unguarded(Exception):
 
 
 @dataclass(frozen=True)
-class Result:
+class AgentResult:
     succeeded: bool
     text: str
     """The final answer, or the error in the provider's words."""
@@ -33,13 +33,13 @@ class Result:
 
 
 @dataclass
-class Reader:
+class StreamReader:
     hooks: Hooks
     tools: Sequence[str]
     said: Callable[[str], None]
     retried: Callable[[str], None]
     warned: Callable[[str], None]
-    result: Result | None = None
+    result: AgentResult | None = None
 
     def read(self, line: str) -> None:
         try:
@@ -98,7 +98,7 @@ def _blocks(event: dict[str, Any], kind: str) -> Iterator[dict[str, Any]]:
     return (block for block in (content if isinstance(content, list) else ()) if block["type"] == kind)
 
 
-def _result(event: dict[str, Any]) -> Result:
+def _result(event: dict[str, Any]) -> AgentResult:
     # An API error has subtype "success", and an interrupted Claude Code exits 0.
     ended = event.get("terminal_reason")
     succeeded = ended == "completed" and event.get("is_error") is False
@@ -107,4 +107,4 @@ def _result(event: dict[str, Any]) -> Result:
     )
     cost = event.get("total_cost_usd")
     usable = isinstance(cost, int | float) and 0 <= cost < math.inf
-    return Result(succeeded, str(text), cost if usable else None, _LIMITS.get(str(ended)))
+    return AgentResult(succeeded, str(text), cost if usable else None, _LIMITS.get(str(ended)))

@@ -7,32 +7,40 @@ from pathlib import Path
 
 from containers.docker import sandbox
 from containers.docker.container import Container
-from containers.docker.run_containers import Sandbox
+from containers.docker.run_containers import RunContainers
 from containers.gateway import Gateway
 from executor.agent.linux_binary import linux_claude
-from executor.backends.protocol import BackendName, Exit, Launch, Process, Setup, Site, Stream
+from executor.backends.protocol import (
+    BackendConfig,
+    BackendName,
+    Exit,
+    Launch,
+    Process,
+    SegmentEnvironment,
+    Stream,
+)
 from executor.backends.strict_shell import strict_script
 
 
 class ContainerBackend:
     name: BackendName = "container"
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self._sandbox = Sandbox(
-            sandbox.run_labels(setup.run_id, setup.home), setup.limits, setup.folder, setup.cache
+    def __init__(self, config: BackendConfig) -> None:
+        self._config = config
+        self._sandbox = RunContainers(
+            sandbox.run_labels(config.run_id, config.home), config.limits, config.folder, config.cache
         )
 
     def prepare(self, progress: Callable[[str], None]) -> None:
         def claude_for(architecture: str) -> Path:
-            return linux_claude(Path(self._setup.claude), architecture, self._setup.home, progress)
+            return linux_claude(Path(self._config.claude), architecture, self._config.home, progress)
 
         self._sandbox.open(claude_for, progress)
 
     @contextmanager
-    def site(self, folder: Path, gateway: Gateway) -> Iterator[Site]:
-        with self._sandbox.lead_to(gateway.connect) as url:
-            yield Site(
+    def open_environment(self, folder: Path, gateway: Gateway) -> Iterator[SegmentEnvironment]:
+        with self._sandbox.route_to(gateway.connect) as url:
+            yield SegmentEnvironment(
                 gateway_url=url,
                 claude=sandbox.CLAUDE,
                 home=sandbox.HOME,
@@ -48,7 +56,7 @@ class ContainerBackend:
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
-        home = self._setup.home.resolve()
+        home = self._config.home.resolve()
         shares = [
             share if share.source.resolve().is_relative_to(home) else replace(share, masked=True)
             for share in launch.shares
@@ -62,7 +70,7 @@ class ContainerBackend:
 
 
 class _Contained:
-    def __init__(self, container: Container, box: Sandbox) -> None:
+    def __init__(self, container: Container, box: RunContainers) -> None:
         self._container, self._sandbox = container, box
 
     def output(self) -> Iterator[tuple[Stream, bytes]]:

@@ -15,7 +15,7 @@ Stream = Literal["stdout", "stderr"]
 
 
 @dataclass(frozen=True)
-class Setup:
+class BackendConfig:
     """What a backend is told about its run."""
 
     run_id: str
@@ -31,7 +31,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Site:
+class SegmentEnvironment:
     """One segment's surroundings, with every path as the segment's processes spell it."""
 
     gateway_url: str
@@ -83,7 +83,7 @@ class Backend(Protocol):
     def prepare(self, progress: Callable[[str], None]) -> None:
         """Check the machine and get ready, before any model is called."""
 
-    def site(self, folder: Path, gateway: Gateway) -> AbstractContextManager[Site]:
+    def open_environment(self, folder: Path, gateway: Gateway) -> AbstractContextManager[SegmentEnvironment]:
         """Connect one segment to `gateway`. `folder` is new and empty, and the caller removes it."""
 
     def shell(self, command: str, *, strict: bool = False) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from executor.backends.protocol import Backend, BackendName, Setup
+from executor.backends.protocol import Backend, BackendConfig, BackendName
 from executor.errors import UsageError
 
 
@@ -22,14 +22,14 @@ def choose_backend(asked: str | None) -> BackendName:
     return "worktree" if windows or name == "worktree" else "container"
 
 
-def make_backend(name: BackendName, setup: Setup) -> Backend:
+def make_backend(name: BackendName, config: BackendConfig) -> Backend:
     if name == "worktree":
-        from executor.backends.host.backend import WorktreeBackend
+        from executor.backends.host.backend import HostBackend
 
-        return WorktreeBackend(setup)
+        return HostBackend(config)
     from executor.backends.container import ContainerBackend
 
-    return ContainerBackend(setup)
+    return ContainerBackend(config)
 
 
 def sweep(name: BackendName, run_id: str, home: Path) -> bool:

@@ -9,12 +9,12 @@ from executor.batch.state import BatchState
 from executor.chain.document import Node
 from executor.chain.load import LoadedChain, check_input
 from executor.errors import UsageError
-from executor.run.plan import Request
+from executor.run.plan import RunRequest
 from profiles.locations import ccr_home
 
 
 @dataclass(frozen=True)
-class Order:
+class BatchArguments:
     """None stands for an argument that was not given."""
 
     loaded: LoadedChain | None
@@ -37,30 +37,30 @@ class _Recorded(LoadedChain):
         return f"segment {self.chain.segments[index].name!r}"
 
 
-def new_batch(order: Order, started_in: Path) -> tuple[Batch, Request]:
-    if order.loaded is None or order.repos is None:
+def new_batch(arguments: BatchArguments, started_in: Path) -> tuple[Batch, RunRequest]:
+    if arguments.loaded is None or arguments.repos is None:
         raise UsageError("Give a chain FILE and --repos LIST, or --resume ID.")
-    check_input(order.loaded.chain, order.input)
+    check_input(arguments.loaded.chain, arguments.input)
     state = BatchState(
         id=secrets.token_hex(4),
-        chain=order.loaded.chain,
-        chain_file=str(order.loaded.path),
+        chain=arguments.loaded.chain,
+        chain_file=str(arguments.loaded.path),
         started_in=str(started_in),
-        input=order.input,
-        profile=order.profile,
-        repos=order.repos,
-    ).model_copy(update=order.settings)
-    return Batch(ccr_home(), state), _request(state, order.loaded)
+        input=arguments.input,
+        profile=arguments.profile,
+        repos=arguments.repos,
+    ).model_copy(update=arguments.settings)
+    return Batch(ccr_home(), state), _request(state, arguments.loaded)
 
 
-def resumed_batch(order: Order, name: str) -> tuple[Batch, Request]:
+def resumed_batch(arguments: BatchArguments, name: str) -> tuple[Batch, RunRequest]:
     batch = find_batch(ccr_home(), name)
-    state = batch.state = batch.state.model_copy(update=order.settings)
+    state = batch.state = batch.state.model_copy(update=arguments.settings)
     for what, given, recorded in (
-        ("chain", order.loaded and order.loaded.chain, state.chain),
-        ("list of repositories", order.repos, state.repos),
-        ("input", order.input, state.input),
-        ("profile", order.profile, state.profile),
+        ("chain", arguments.loaded and arguments.loaded.chain, state.chain),
+        ("list of repositories", arguments.repos, state.repos),
+        ("input", arguments.input, state.input),
+        ("profile", arguments.profile, state.profile),
     ):
         if given is not None and given != recorded:
             raise UsageError(
@@ -70,5 +70,5 @@ def resumed_batch(order: Order, name: str) -> tuple[Batch, Request]:
     return batch, _request(state, _Recorded(state.chain, [], Path(state.chain_file), Node("", 1)))
 
 
-def _request(state: BatchState, loaded: LoadedChain) -> Request:
-    return Request(loaded, Path(state.started_in), state.input, auto=True, profile=state.profile)
+def _request(state: BatchState, loaded: LoadedChain) -> RunRequest:
+    return RunRequest(loaded, Path(state.started_in), state.input, auto=True, profile=state.profile)

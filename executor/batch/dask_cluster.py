@@ -22,7 +22,7 @@ from executor.batch.dask_address import checked_address
 from executor.batch.job import Job, Report, runs_begun
 from executor.batch.job_runner import Answer, Given, Unavailable
 from executor.batch.record import keep_patch
-from executor.batch.state import Result
+from executor.batch.state import JobResult
 from executor.errors import UsageError
 from executor.run.stop import Stop
 
@@ -71,7 +71,7 @@ class Cluster:
         self._call(dask_worker.check_version, __version__)
         self._begun: dict[str, dict[int, str]] = self._call(runs_begun, batch)
 
-    def ask(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
+    def call_everywhere(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
         return list(self._call(question, given).values())
 
     def _call(self, question: Callable[..., Any], *given: object, on: str | None = None) -> dict[str, Any]:
@@ -87,16 +87,16 @@ class Cluster:
                 raise UsageError(f"On the worker {address}: {answer}")
         return dict(answers)
 
-    def run(self, job: Job, report: Report, stop: Stop) -> Result:
+    def run(self, job: Job, report: Report, stop: Stop) -> JobResult:
         key, sent = f"ccr-{secrets.token_hex(16)}", False
         try:
             if self._client.status != "running":
                 raise ConnectionError
-            with dask_worker.Line(key, self._client) as line:
-                line.tickets.put(True)
+            with dask_worker.JobQueues(key, self._client) as queues:
+                queues.tickets.put(True)
                 future, sent = self._submit(job, key), True
                 try:
-                    result = self._follow(future, line, report, stop)
+                    result = self._follow(future, queues, report, stop)
                 finally:
                     future.release()
         except Unavailable:
@@ -104,9 +104,9 @@ class Cluster:
         except (OSError, CancelledError, RuntimeError):
             if not sent:
                 raise Unavailable("The scheduler is gone. Start it again, and resume the batch.") from None
-            result = Result(outcome="lost", message=_LOST)
+            result = JobResult(outcome="lost", message=_LOST)
         except Exception as error:  # whatever a worker raised before it could take the ticket
-            result = Result(outcome="error", message=f"Its worker could not run it: {error}")
+            result = JobResult(outcome="error", message=f"Its worker could not run it: {error}")
         return self._with_patch(job, result) if result.run and result.outcome != "error" else result
 
     def _submit(self, job: Job, key: str) -> "Future[str | None]":
@@ -123,34 +123,34 @@ class Cluster:
         return future
 
     def _follow(
-        self, future: "Future[str | None]", line: dask_worker.Line, report: Report, stop: Stop
-    ) -> Result:
+        self, future: "Future[str | None]", queues: dask_worker.JobQueues, report: Report, stop: Stop
+    ) -> JobResult:
         address, told, deadline = None, False, time.monotonic() + self._patience
         while True:
             try:
                 with suppress(TimeoutError):
                     text = future.result(dask_worker.TICK)
-                    return _decoded(text) if text else Result(outcome="lost", message=_LOST)
+                    return _decoded(text) if text else JobResult(outcome="lost", message=_LOST)
             except KilledWorker:
-                return Result(outcome="lost", message=_LOST)
-            for news in map(_decoded, line.news.get(batch=True)):
+                return JobResult(outcome="lost", message=_LOST)
+            for news in map(_decoded, queues.news.get(batch=True)):
                 address = news.worker
                 report(news)
             if stop.requested and not told:
-                if line.take_ticket():
-                    return Result(
+                if queues.take_ticket():
+                    return JobResult(
                         outcome="interrupted", message="The batch was stopped before its run began."
                     )
-                line.stops.put(told := True)
+                queues.stops.put(told := True)
             # With no other worker to try the task on, Dask would wait for ever.
             if self._client.nthreads(address and [address]):
                 deadline = time.monotonic() + self._patience
             elif address or time.monotonic() > deadline:
-                if line.take_ticket():
+                if queues.take_ticket():
                     raise Unavailable(_NO_WORKER)
-                return Result(outcome="lost", message=_LOST)
+                return JobResult(outcome="lost", message=_LOST)
 
-    def _with_patch(self, job: Job, result: Result) -> Result:
+    def _with_patch(self, job: Job, result: JobResult) -> JobResult:
         try:
             keep_patch(job.patch, self._patch(job, str(result.worker)))
         except (UsageError, OSError, KeyError, CancelledError, RuntimeError) as error:
@@ -165,5 +165,5 @@ class Cluster:
             yield chunk
 
 
-def _decoded(text: str) -> Result:
-    return Result.model_validate(json.loads(text))
+def _decoded(text: str) -> JobResult:
+    return JobResult.model_validate(json.loads(text))

@@ -15,7 +15,7 @@ from containers.errors import SandboxError
 from executor import __version__
 from executor.batch.dask_address import checked_address
 from executor.batch.job import Job, run_job
-from executor.batch.state import Result
+from executor.batch.state import JobResult
 from executor.errors import CcrError, UsageError
 from executor.run.stop import Stop
 from profiles.errors import ProfileError
@@ -24,7 +24,7 @@ TICK = 0.5
 _CHUNK = 4 << 20
 
 
-class Line:
+class JobQueues:
     """Three queues on the scheduler, between a job and its submitter.
 
     Dask runs a dead worker's task again whatever its settings, even one that had finished. So the submitter
@@ -52,12 +52,12 @@ def work(job: Job, key: str, version: str) -> str | None:
     worker = get_worker()
     check_version(version)  # a worker may join after the others were checked
     checked_address(worker.address)
-    with Line(key, get_client()) as line:
-        if not line.take_ticket():
+    with JobQueues(key, get_client()) as queues:
+        if not queues.take_ticket():
             return None
-        latest, stop, over = [Result(outcome="running")], Stop(), threading.Event()
+        latest, stop, over = [JobResult(outcome="running")], Stop(), threading.Event()
 
-        def report(result: Result) -> None:
+        def report(result: JobResult) -> None:
             latest[0] = result
 
         def keep_in_touch() -> None:
@@ -65,8 +65,8 @@ def work(job: Job, key: str, version: str) -> str | None:
             with suppress(Exception):  # however the scheduler is lost, nobody is left to stop the job
                 while not over.is_set() and _is_wanted(worker, key):
                     if latest[0] is not sent:
-                        line.news.put(_encoded(sent := latest[0], worker))
-                    if line.stops.qsize():
+                        queues.news.put(_encoded(sent := latest[0], worker))
+                    if queues.stops.qsize():
                         break
                     over.wait(TICK)
             if not over.is_set():
@@ -87,7 +87,7 @@ def _is_wanted(worker: Worker, key: str) -> bool:
     return task is not None and task.state != "cancelled" and not closing
 
 
-def _encoded(result: Result, worker: Worker) -> str:
+def _encoded(result: JobResult, worker: Worker) -> str:
     return json.dumps(result.model_dump() | {"worker": worker.address})
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from containers.errors import SandboxError
-from executor.batch.cost_cap import CRUMB
+from executor.batch.cost_cap import ROUNDING_ERROR
 from executor.batch.record import folder_of, keep_patch, patch_file
-from executor.batch.state import Result, Standing, is_due
+from executor.batch.state import JobResult, JobStatus, is_due
 from executor.chain.schema import Chain
 from executor.errors import CcrError
 from executor.run import loop, recovery
 from executor.run.context import backend_for
 from executor.run.kept_work import final_outcome, patch_of
-from executor.run.plan import Plan, Request, plan_resume, plan_run
+from executor.run.plan import Plan, RunRequest, plan_resume, plan_run
 from executor.run.record import events
 from executor.run.record.private_files import private_folder
 from executor.run.record.store import Record
@@ -23,7 +23,7 @@ from executor.workspace.safe_files import write_atomically
 from profiles.errors import ProfileError
 from profiles.locations import ccr_home
 
-Report = Callable[[Result], None]
+Report = Callable[[JobResult], None]
 
 _WIND_DOWN = 30
 """Seconds that a run whose submitter was killed gets to seal its work and let go of its record."""
@@ -36,7 +36,7 @@ class Job:
     batch: str
     number: int
     repo: str
-    request: Request
+    request: RunRequest
     share: float | None = None
     """What it may spend of the batch's cap."""
     retry_failed: bool = False
@@ -48,17 +48,17 @@ class Job:
         return patch_file(folder_of(ccr_home(), self.batch), self.number, self.repo)
 
 
-def plan_any(request: Request) -> Plan:
+def plan_for_any_repo(request: RunRequest) -> Plan:
     """The plan that every repository will get. Planning never opens the URL."""
     plan = plan_run(replace(request, repo="https://repository.invalid/any"))
     state = plan.record.state
-    state.place = replace(state.place, source="each repository")
+    state.location = replace(state.location, source="each repository")
     return plan
 
 
-def check_sandbox(request: Request) -> None:
+def check_sandbox(request: RunRequest) -> None:
     """Start an empty sandbox, so that an unfit engine fails once and an image is pulled once."""
-    plan = plan_any(request)
+    plan = plan_for_any_repo(request)
     with backend_for(plan, plan.record.temporary / "cache") as backend:
         backend.prepare(lambda _: None)
 
@@ -68,19 +68,19 @@ def runs_begun(batch: str) -> dict[int, str]:
     return {int(path.stem): path.read_text("ascii") for path in _pointers(batch).glob("*.run")}
 
 
-def run_job(job: Job, report: Report, stop: Stop) -> Result:
+def run_job(job: Job, report: Report, stop: Stop) -> JobResult:
     """Go on with the job's run if this machine has one, else start it. Any end gives a result."""
     try:
-        record = _go_on(job, report, stop) or _start(job, report, stop)
-        result = _result(record, _standing(job, record))
+        record = _continue_earlier_run(job, report, stop) or _start(job, report, stop)
+        result = _result(record, _job_status(job, record))
         report(result.model_copy(update={"outcome": "running"}))  # its cost counts, even if no patch follows
         keep_patch(job.patch, patch_of(record))
     except KeyboardInterrupt:
-        return Result(outcome="interrupted", message="The batch was stopped before its run began.")
+        return JobResult(outcome="interrupted", message="The batch was stopped before its run began.")
     except (CcrError, ProfileError, SandboxError, OSError) as error:
-        return Result(outcome="error", message=str(error))
+        return JobResult(outcome="error", message=str(error))
     except Exception as error:  # one repository's surprise must not end the others
-        return Result(outcome="error", message=f"ccr failed with {type(error).__name__}: {error}")
+        return JobResult(outcome="error", message=f"ccr failed with {type(error).__name__}: {error}")
     return result
 
 
@@ -90,11 +90,11 @@ def _start(job: Job, report: Report, stop: Stop) -> Record:
     plan = plan_run(replace(job.request, loaded=loaded, repo=job.repo))
     private_folder(_pointers(job.batch))
     write_atomically(_pointer(job), plan.record.state.id)
-    loop.start(plan, _reporting(plan.record, report), None, stop)
+    loop.start_run(plan, _reporting(plan.record, report), None, stop)
     return plan.record
 
 
-def _go_on(job: Job, report: Report, stop: Stop) -> Record | None:
+def _continue_earlier_run(job: Job, report: Report, stop: Stop) -> Record | None:
     home, pointer = ccr_home(), _pointer(job)
     run_id = pointer.read_text("ascii") if pointer.exists() else None
     if run_id is None or not (home / "runs" / run_id / "run.json").exists():
@@ -103,13 +103,13 @@ def _go_on(job: Job, report: Report, stop: Stop) -> Record | None:
     with record.held(_WIND_DOWN):
         if record.state.discarded:
             return None
-    with recovery.taken(record):
-        if is_due(_standing(job, record), job.retry_failed) and not final_outcome(record):
+    with recovery.hold_stopped_run(record):
+        if is_due(_job_status(job, record), job.retry_failed) and not final_outcome(record):
             record.state.chain = _within_share(job, spent=record.state.cost_usd or 0)
             # The job has brought the chain as it was given.
             record.state.redacted = [part for part in record.state.redacted or ["input"] if part != "chain"]
             plan = plan_resume(record, auto=True, keep=True, input=job.request.input)
-            loop.carry_on(plan, _reporting(record, report), None, stop)
+            loop.continue_run(plan, _reporting(record, report), None, stop)
     return record
 
 
@@ -128,7 +128,7 @@ def _within_share(job: Job, spent: float) -> Chain:
     return chain.model_copy(update={"max_cost_usd": spent + job.share})
 
 
-def _standing(job: Job, record: Record) -> Standing:
+def _job_status(job: Job, record: Record) -> JobStatus:
     state, cap = record.state, record.state.chain.max_cost_usd
     if state.outcome is None or state.outcome.reason == "signal":
         return "interrupted"
@@ -137,7 +137,7 @@ def _standing(job: Job, record: Record) -> Standing:
     used_up = (
         cap is not None
         and cap != job.request.loaded.chain.max_cost_usd
-        and (state.cost_usd or 0) + CRUMB >= cap
+        and (state.cost_usd or 0) + ROUNDING_ERROR >= cap
     )
     return "capped" if state.outcome.reason == "limit" and used_up else "failed"
 
@@ -150,8 +150,8 @@ def _reporting(record: Record, report: Report) -> events.Emit:
     return emit
 
 
-def _result(record: Record, outcome: Standing) -> Result:
+def _result(record: Record, outcome: JobStatus) -> JobResult:
     summary = summarize(record)
     summary["message"] = record.scrub(summary["message"])
     message = "It used up its share of the batch's cap." if outcome == "capped" else summary["message"]
-    return Result(outcome=outcome, message=message, summary=summary)
+    return JobResult(outcome=outcome, message=message, summary=summary)

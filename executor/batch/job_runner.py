@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 from executor.batch.dask_address import checked_address
 from executor.batch.job import Job, Report, run_job
-from executor.batch.state import Result
+from executor.batch.state import JobResult
 from executor.errors import CcrError, UsageError
 from executor.run.stop import Stop
 
@@ -21,31 +21,31 @@ class Unavailable(CcrError):
     """The job did not start, and no other can."""
 
 
-class Crew(Protocol):
+class JobRunner(Protocol):
     slots: int
     """How many jobs run at once, unless the user says."""
 
-    def ask(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
+    def call_everywhere(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
         """Call a module's function wherever jobs may run. Raises if any call does."""
 
-    def run(self, job: Job, report: Report, stop: Stop) -> Result:
+    def run(self, job: Job, report: Report, stop: Stop) -> JobResult:
         """Run a job at most once, and return when its patch is on this machine. Called from many threads."""
 
 
-class ThisMachine:
+class LocalJobRunner:
     slots = LOCAL_JOBS
 
-    def ask(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
+    def call_everywhere(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
         return [question(given)]
 
-    def run(self, job: Job, report: Report, stop: Stop) -> Result:
+    def run(self, job: Job, report: Report, stop: Stop) -> JobResult:
         return run_job(job, report, stop)
 
 
 @contextmanager
-def open_crew(scheduler: str | None, batch: str) -> Iterator[Crew]:
+def open_job_runner(scheduler: str | None, batch: str) -> Iterator[JobRunner]:
     if scheduler is None:
-        yield ThisMachine()
+        yield LocalJobRunner()
         return
     address = checked_address(scheduler)
     if not find_spec("distributed"):

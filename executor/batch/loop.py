@@ -6,36 +6,36 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 
-from executor.batch.cost_cap import Purse
+from executor.batch.cost_cap import CostCap
 from executor.batch.job import Job
-from executor.batch.job_runner import Crew, Unavailable
+from executor.batch.job_runner import JobRunner, Unavailable
 from executor.batch.record import Batch
-from executor.batch.state import Result
-from executor.run.plan import Request
+from executor.batch.state import JobResult
+from executor.run.plan import RunRequest
 from executor.run.stop import Halt, Stop
 
-Show = Callable[[int, Result], None]
+Show = Callable[[int, JobResult], None]
 """Is told, from any thread, how the job of that number now stands."""
 
 _TICK = 0.1
 
 
 @dataclass(frozen=True)
-class _Going:
+class _RunningJob:
     job: Job
-    before: Result
+    before: JobResult
     stop: Stop
 
 
 class BatchLoop:
-    def __init__(self, batch: Batch, request: Request, crew: Crew, *, retry_failed: bool) -> None:
-        self._batch, self._request, self._crew, self._retry_failed = batch, request, crew, retry_failed
+    def __init__(self, batch: Batch, request: RunRequest, runner: JobRunner, *, retry_failed: bool) -> None:
+        self._batch, self._request, self._runner, self._retry_failed = batch, request, runner, retry_failed
         state, results = batch.state, batch.results
         self.waiting = deque(batch.due(retry_failed))
-        self.slots = state.jobs or crew.slots
-        self.going: dict[Future[Result], _Going] = {}
+        self.slots = state.jobs or runner.slots
+        self.running: dict[Future[JobResult], _RunningJob] = {}
         cap = state.max_cost_usd
-        self._purse = None if cap is None else Purse(cap, state.chain.max_cost_usd, results.values())
+        self._cost_cap = None if cap is None else CostCap(cap, state.chain.max_cost_usd, results.values())
         self._interrupts = 0
         self._halt: Halt | None = None
 
@@ -53,25 +53,27 @@ class BatchLoop:
         try:
             while self._interrupts < 2:
                 self._start_jobs(pool, show)
-                if not self.going:
+                if not self.running:
                     break
-                for future in wait(self.going, _TICK, FIRST_COMPLETED).done:
+                for future in wait(self.running, _TICK, FIRST_COMPLETED).done:
                     self._end(future, show)
                 if self.interrupted:
                     self._stop_jobs()
         finally:
             self._stop_jobs()
             pool.shutdown(wait=self._interrupts < 2)
-        for going in self.going.values():
+        for running in self.running.values():
             self._batch.note(
-                going.job.number, Result(outcome="interrupted", message="ccr did not wait for it.")
+                running.job.number, JobResult(outcome="interrupted", message="ccr did not wait for it.")
             )
-        return self._why_short()
+        return self._why_cut_short()
 
     def _start_jobs(self, pool: ThreadPoolExecutor, show: Show) -> None:
-        while (room := min(self.slots - len(self.going), len(self.waiting))) and not self.interrupted:
+        while (room := min(self.slots - len(self.running), len(self.waiting))) and not self.interrupted:
             share = None
-            if self._halt or (self._purse and not (share := self._purse.take(room, alone=not self.going))):
+            if self._halt or (
+                self._cost_cap and not (share := self._cost_cap.reserve_budget(room, alone=not self.running))
+            ):
                 return
             batch, number = self._batch, self.waiting.popleft()
             before = batch.results[number]
@@ -84,34 +86,34 @@ class BatchLoop:
                 self._retry_failed,
                 before.run,
             )
-            going = _Going(job, before, Stop())
-            self.going[pool.submit(self._run_job, going, show)] = going
+            running = _RunningJob(job, before, Stop())
+            self.running[pool.submit(self._run_job, running, show)] = running
 
-    def _run_job(self, going: _Going, show: Show) -> Result:
-        def report(news: Result) -> None:
+    def _run_job(self, running: _RunningJob, show: Show) -> JobResult:
+        def report(news: JobResult) -> None:
             with suppress(OSError):  # a full disk must not reach into the run
-                show(going.job.number, self._batch.note(going.job.number, news))
+                show(running.job.number, self._batch.note(running.job.number, news))
 
-        report(Result(outcome="running"))
-        return self._crew.run(going.job, report, going.stop)
+        report(JobResult(outcome="running"))
+        return self._runner.run(running.job, report, running.stop)
 
-    def _end(self, future: Future[Result], show: Show) -> None:
-        going = self.going.pop(future)
+    def _end(self, future: Future[JobResult], show: Show) -> None:
+        running = self.running.pop(future)
         try:
             news = future.result()
         except Unavailable as error:
-            self._halt, news = Halt("error", str(error)), going.before
-        result = self._batch.note(going.job.number, news)
-        if self._purse and going.job.share:
-            self._purse.settle(going.job.share, going.before, result)
-        show(going.job.number, result)
+            self._halt, news = Halt("error", str(error)), running.before
+        result = self._batch.note(running.job.number, news)
+        if self._cost_cap and running.job.share:
+            self._cost_cap.settle(running.job.share, running.before, result)
+        show(running.job.number, result)
 
     def _stop_jobs(self) -> None:
-        for going in self.going.values():
-            if not going.stop.requested:
-                going.stop.request()
+        for running in self.running.values():
+            if not running.stop.requested:
+                running.stop.request()
 
-    def _why_short(self) -> Halt | None:
+    def _why_cut_short(self) -> Halt | None:
         outcomes = {result.outcome for result in self._batch.results.values()}
         if self.interrupted and outcomes != {"passed"}:
             return Halt("signal", "The batch was interrupted.")

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from executor.batch.state import FORMAT, BatchState, Result, is_due
+from executor.batch.state import FORMAT, BatchState, JobResult, is_due
 from executor.errors import UsageError
 from executor.run.record.private_files import private_folder
 from executor.run.record.state import Stored
@@ -25,7 +25,7 @@ class Batch:
     def __init__(self, home: Path, state: BatchState) -> None:
         self.state = state
         self.folder = folder_of(home, state.id)
-        self.results = {number: Result() for number in range(1, len(state.repos) + 1)}
+        self.results = {number: JobResult() for number in range(1, len(state.repos) + 1)}
         self._writing = threading.Lock()
 
     @contextmanager
@@ -48,7 +48,7 @@ class Batch:
     def read_results(self) -> None:
         for number in self.results:
             if (path := self._result_file(number)).exists():
-                self.results[number] = _unless_running(_read(Result, path))
+                self.results[number] = _unless_running(_read(JobResult, path))
 
     def due(self, retry_failed: bool) -> list[int]:
         return [number for number, result in self.results.items() if is_due(result.outcome, retry_failed)]
@@ -60,7 +60,7 @@ class Batch:
         path = patch_file(self.folder, number, self.repo(number))
         return path if path.exists() else None
 
-    def note(self, number: int, news: Result) -> Result:
+    def note(self, number: int, news: JobResult) -> JobResult:
         """Take in what a job reports. What the report does not know stays as it was."""
         with self._writing:
             was = self.results[number]
@@ -126,7 +126,7 @@ def keep_patch(path: Path, chunks: Iterable[bytes]) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _unless_running(result: Result) -> Result:
+def _unless_running(result: JobResult) -> JobResult:
     if result.outcome != "running":
         return result
     return result.model_copy(update={"outcome": "interrupted", "message": "ccr ended before the job did."})

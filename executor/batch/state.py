@@ -10,7 +10,7 @@ from executor.run.record.state import Stored, Tokens, now
 
 FORMAT = 1
 
-Standing = Literal["waiting", "running", "passed", "failed", "error", "interrupted", "capped", "lost"]
+JobStatus = Literal["waiting", "running", "passed", "failed", "error", "interrupted", "capped", "lost"]
 
 
 class BatchState(Stored):
@@ -28,10 +28,10 @@ class BatchState(Stored):
     max_cost_usd: float | None = None
 
 
-class Result(Stored):
+class JobResult(Stored):
     """How one repository's job stands. It is all that a worker sends back, besides the patch."""
 
-    outcome: Standing = "waiting"
+    outcome: JobStatus = "waiting"
     message: str = ""
     summary: dict[str, Any] = Field(default_factory=dict)
     """That of its run, once it has one."""
@@ -60,6 +60,6 @@ class Result(Stored):
         return sum(float(segment["seconds"]) for segment in self.segments)
 
 
-def is_due(outcome: Standing, retry_failed: bool) -> bool:
+def is_due(outcome: JobStatus, retry_failed: bool) -> bool:
     """Whether a job that stands so has anything left to run."""
     return retry_failed if outcome == "failed" else outcome != "passed"

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from executor.batch.record import Batch
-from executor.batch.state import Result
+from executor.batch.state import JobResult
 from executor.run.record import summary
 from executor.run.record.state import EXIT_CODES, Tokens
 from executor.run.stop import Halt
@@ -49,7 +49,7 @@ def _entry(batch: Batch, number: int, halt: Halt | None) -> dict[str, Any]:
     }
 
 
-def _ending(result: Result, halt: Halt | None) -> dict[str, Any]:
+def _ending(result: JobResult, halt: Halt | None) -> dict[str, Any]:
     """What stands in for the run's own ending, where the job got none from it."""
     match result.outcome:
         case "passed" | "failed" | "capped":

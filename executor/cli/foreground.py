@@ -17,7 +17,9 @@ from executor.run.stop import Stop
 Loop = Callable[[Plan, Emit, Approver | None, Stop], Outcome]
 
 
-def watch(loop: Loop, plan: Plan, verbosity: Verbosity, *, as_json: bool = False, hints: bool = True) -> int:
+def run_in_foreground(
+    loop: Loop, plan: Plan, verbosity: Verbosity, *, as_json: bool = False, hints: bool = True
+) -> int:
     for line in grant_lines(plan) if verbosity == "quiet" else plan_lines(plan):
         say(line)
     for text in plan.warnings:

@@ -10,7 +10,7 @@ from executor.cli.views.summary import outcome_lines
 from executor.errors import UsageError
 from executor.escaping import one_line, plain
 from executor.run import ending, recovery, segment_order
-from executor.run.context import Stage, backend_for
+from executor.run.context import RunContext, backend_for
 from executor.run.kept_work import require_work
 from executor.run.merge_queue import merge_when_checked
 from executor.run.merge_rules import review_objection, sensitive_files
@@ -24,7 +24,7 @@ from executor.workspace.protocol import Workspace
 
 def merge_run(record: Record, *, yes: bool) -> int:
     """Returns the exit status."""
-    with recovery.taken(record) as workspace:
+    with recovery.hold_stopped_run(record) as workspace:
         if not _confirm_changes(record, workspace, yes):
             say(f"Nothing was merged. Read `ccr runs diff {record.state.id}`; --yes skips this.")
             return 4
@@ -81,4 +81,4 @@ def _merge(record: Record, workspace: Workspace) -> Outcome:
     plan, stop = plan_merge(record), Stop()
     with on_signals(stop.request), backend_for(plan, record.cache) as backend:
         view = LineView(record.state, "normal")
-        return merge_when_checked(Stage(plan, backend, workspace, view.show, stop))
+        return merge_when_checked(RunContext(plan, backend, workspace, view.show, stop))

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
-from containers.docker.diagnosis import Check
+from containers.docker.diagnosis import Diagnosis
 from executor.agent.binary import find_claude
 from executor.errors import UsageError
 from executor.programs import find_program
@@ -16,24 +16,24 @@ _OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 _VERSION_SECONDS = 30
 
 
-def check_git() -> Check:
+def check_git() -> Diagnosis:
     remedy = "Install git {}.{} or newer, and put it on PATH.".format(*_OLDEST_GIT)
     git = find_program("git")
     if not (git and (version := _version(git))):
-        return Check("git", False, f"{git} does not run" if git else "not found", remedy)
+        return Diagnosis("git", False, f"{git} does not run" if git else "not found", remedy)
     recent = tuple(map(int, version.split("."))) >= _OLDEST_GIT
-    return Check("git", recent, f"{version} at {git}", remedy)
+    return Diagnosis("git", recent, f"{version} at {git}", remedy)
 
 
-def check_claude() -> Check:
+def check_claude() -> Diagnosis:
     remedy = "Reinstall ccr, or point CCR_CLAUDE at a Claude Code that runs on this machine."
     try:
         claude = find_claude()
     except UsageError as error:
-        return Check.failed("Claude Code", error)
+        return Diagnosis.failed("Claude Code", error)
     version = _version(claude)
     detail = f"{version} at {claude}" if version else f"{claude} does not run"
-    return Check("Claude Code", bool(version), detail, remedy)
+    return Diagnosis("Claude Code", bool(version), detail, remedy)
 
 
 def _version(program: str) -> str | None:
@@ -52,13 +52,13 @@ def _version(program: str) -> str | None:
     return found[0].decode() if found else None
 
 
-def check_profile_files(catalog: Catalog) -> Iterator[Check]:
+def check_profile_files(catalog: Catalog) -> Iterator[Diagnosis]:
     for warning in catalog.warnings:
-        yield Check.failed("profiles", ProfileError(warning))
+        yield Diagnosis.failed("profiles", ProfileError(warning))
     if not catalog.entries:
-        yield Check("profiles", False, "there are none", "Create one with `ccr profile add NAME`.")
+        yield Diagnosis("profiles", False, "there are none", "Create one with `ccr profile add NAME`.")
     if catalog.default:
         try:
             catalog.resolve(".")
         except ProfileError as error:
-            yield Check.failed("default", error)
+            yield Diagnosis.failed("default", error)

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 import h11
 
-from containers.docker.diagnosis import Check
+from containers.docker.diagnosis import Diagnosis
 from containers.gateway import Provider
 from containers.gateway.model import Upstream
 from containers.gateway.network import Network
@@ -20,37 +20,37 @@ from profiles.secrets import Hider, secrets_of
 _SECONDS = 5
 
 
-def check_providers(profiles: Sequence[Profile]) -> list[Check]:
-    async def all_at_once() -> list[Check]:
+def check_providers(profiles: Sequence[Profile]) -> list[Diagnosis]:
+    async def all_at_once() -> list[Diagnosis]:
         return await asyncio.gather(*map(_check_without_secrets, profiles))
 
     return asyncio.run(all_at_once())
 
 
-async def _check_without_secrets(profile: Profile) -> Check:
+async def _check_without_secrets(profile: Profile) -> Diagnosis:
     check = await _check(profile)
     return replace(check, detail=Hider(secrets_of(profile), "…")(check.detail))
 
 
-async def _check(profile: Profile) -> Check:
+async def _check(profile: Profile) -> Diagnosis:
     name = profile.qualified
     try:
         if profile.cloud:
-            return Check(name, True, f"uses {profile.cloud}: not contacted, and not for chains")
+            return Diagnosis(name, True, f"uses {profile.cloud}: not contacted, and not for chains")
         url = connect(profile).url if profile.has_key else provider_url(profile)
         status = await _status(Provider(url, {}, provider_proxy(profile, url)))
     except ProfileError as error:
-        return Check.failed(name, error)
+        return Diagnosis.failed(name, error)
     except HttpError as error:
-        return Check(name, False, str(error), f"Check the network, any proxy, and the profile's {URL}.")
+        return Diagnosis(name, False, str(error), f"Check the network, any proxy, and the profile's {URL}.")
     if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-        return Check(
+        return Diagnosis(
             name, False, "the proxy wants a sign-in", "Put the user and password in the proxy's URL."
         )
     answer = f"{url} answers with HTTP {status}"
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        return Check(name, False, answer, "Try again later, or ask the provider.")
-    return Check(name, True, answer + ("" if profile.has_key else "; with no key, it is not for chains"))
+        return Diagnosis(name, False, answer, "Try again later, or ask the provider.")
+    return Diagnosis(name, True, answer + ("" if profile.has_key else "; with no key, it is not for chains"))
 
 
 async def _status(provider: Provider) -> int:

@@ -9,13 +9,13 @@ from contextlib import ExitStack, chdir, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from containers.docker.diagnosis import Check
+from containers.docker.diagnosis import Diagnosis
 from containers.docker.engine import engine_socket
 from containers.docker.sandbox import Limits
 from containers.errors import SandboxError
-from containers.gateway import Gateway, Grant
+from containers.gateway import Gateway, GatewayConfig
 from containers.mounts import Share
-from executor.backends.protocol import Backend, Exit, Launch, Setup, Site
+from executor.backends.protocol import Backend, BackendConfig, Exit, Launch, SegmentEnvironment
 from executor.backends.table import choose_backend, make_backend
 from executor.errors import CcrError
 
@@ -91,7 +91,7 @@ _AFTERWARDS = Probe(
 
 def probe_sandbox(
     claude: str, home: Path, progress: Callable[[str], None] = lambda _: None
-) -> Iterator[Check]:
+) -> Iterator[Diagnosis]:
     try:
         choose_backend("container")
         with ExitStack() as stack:
@@ -99,17 +99,19 @@ def probe_sandbox(
             folder = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="doctor-", dir=home / "tmp"))
             )
-            setup = Setup(secrets.token_hex(4), home, folder, folder / "cache", claude, _LIMITS)
-            backend = stack.enter_context(closing(make_backend("container", setup)))
+            config = BackendConfig(secrets.token_hex(4), home, folder, folder / "cache", claude, _LIMITS)
+            backend = stack.enter_context(closing(make_backend("container", config)))
             backend.prepare(progress)
-            yield Check("sandbox", True, "it starts")
-            site = stack.enter_context(backend.site(folder, stack.enter_context(Gateway(Grant()))))
-            yield from _Trial(backend, site, folder, _set_bait(folder, stack)).checks()
+            yield Diagnosis("sandbox", True, "it starts")
+            environment = stack.enter_context(
+                backend.open_environment(folder, stack.enter_context(Gateway(GatewayConfig())))
+            )
+            yield from _ProbeRunner(backend, environment, folder, _make_probe_targets(folder, stack)).checks()
     except (SandboxError, CcrError, OSError) as error:
-        yield Check.failed("sandbox", error)
+        yield Diagnosis.failed("sandbox", error)
 
 
-def _set_bait(folder: Path, stack: ExitStack) -> int:
+def _make_probe_targets(folder: Path, stack: ExitStack) -> int:
     """Make a file, a socket and a server for the probes to miss. Returns the server's port."""
     if sys.platform == "win32":
         raise SandboxError("There is no sandbox to probe on Windows.")
@@ -124,13 +126,13 @@ def _set_bait(folder: Path, stack: ExitStack) -> int:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _ProbeRunner:
     backend: Backend
-    site: Site
+    environment: SegmentEnvironment
     folder: Path
     port: int
 
-    def checks(self) -> Iterator[Check]:
+    def checks(self) -> Iterator[Diagnosis]:
         checks, _ = self._run(PROBES, "open('made', 'w')")
         made = self.folder / "work" / "made"
         mine = made.exists() and made.stat().st_uid == self.folder.stat().st_uid
@@ -140,13 +142,13 @@ class _Trial:
         yield from checks
         yield _verdict("memory", "its use is limited", end.out_of_memory)
 
-    def _run(self, probes: Sequence[Probe], last_act: str) -> tuple[list[Check], Exit]:
+    def _run(self, probes: Sequence[Probe], last_act: str) -> tuple[list[Diagnosis], Exit]:
         work, engine = self.folder / "work", engine_socket() or "/var/run/docker.sock"
         reports = "".join(f"report({probe.name!r}, lambda: {probe.holds})\n" for probe in probes)
-        facts = map(str, (self.folder, self.port, engine, self.site.claude))
+        facts = map(str, (self.folder, self.port, engine, self.environment.claude))
         argv = ["python3", "-c", _PRELUDE + reports + last_act, *facts]
         shares = [Share(work), Share(self.folder / "granted", read_only=True, masked=True)]
-        with self.backend.start(Launch(argv, work, self.site.env, shares=shares)) as process:
+        with self.backend.start(Launch(argv, work, self.environment.env, shares=shares)) as process:
             said = b"".join(data for stream, data in process.output() if stream == "stdout")
             end = process.wait()
         results = dict(line.partition("=")[::2] for line in said.decode(errors="replace").splitlines())
@@ -154,11 +156,11 @@ class _Trial:
         return [_judged(probe, results.get(probe.name, unsaid)) for probe in probes], end
 
 
-def _judged(probe: Probe, result: str) -> Check:
+def _judged(probe: Probe, result: str) -> Diagnosis:
     return _verdict(probe.name, probe.promise, result == "held", "" if result == "open" else f" ({result})")
 
 
-def _verdict(name: str, promise: str, held: bool, why: str = "") -> Check:
+def _verdict(name: str, promise: str, held: bool, why: str = "") -> Diagnosis:
     if held:
-        return Check(name, True, promise)
-    return Check(name, False, f"could not show that {promise}{why}", _REMEDY)
+        return Diagnosis(name, True, promise)
+    return Diagnosis(name, False, f"could not show that {promise}{why}", _REMEDY)

@@ -9,9 +9,9 @@ from executor.errors import CcrError
 from executor.escaping import one_line, plain
 from executor.report.highlight import Highlighter
 from executor.report.patch import read_patch
-from executor.report.timeline import Chapter, Story
+from executor.report.timeline import Timeline, TimelineAttempt
 from executor.run.kept_work import patch_of
-from executor.run.merge_rules import marked
+from executor.run.merge_rules import mark_sensitive
 from executor.run.record.state import Attempt, RunState
 from executor.run.record.store import Record
 from executor.wording import counted, duration, money
@@ -32,15 +32,15 @@ def write_report(record: Record, path: Path) -> None:
 
 
 def _content(record: Record) -> dict[str, object]:
-    state, story = record.state, Story(record)
+    state, timeline = record.state, Timeline(record)
     reached = {attempt.index for attempt in state.attempts}
     return {
         "run": state,
         "headline": _headline(state),
         "tone": _outcome_tone(state),
         "seconds": sum(attempt.seconds for attempt in state.attempts),
-        "story": story,
-        "reviews": _reviews(story),
+        "timeline": timeline,
+        "reviews": _reviews(timeline),
         "not_run": [segment for index, segment in enumerate(state.chain.segments) if index not in reached],
         **_changes(record),
         "pieces": Highlighter().pieces,
@@ -55,7 +55,7 @@ def _changes(record: Record) -> dict[str, object]:
     state = record.state
     try:
         patch = read_patch(patch_of(record))
-        changes = marked(state, workspace_at(state.place).changes()) if patch.count else []
+        changes = mark_sensitive(state, workspace_at(state.location).changes()) if patch.count else []
     except (CcrError, OSError) as error:
         return {"patch": None, "no_patch": str(error), "sensitive": []}
     return {"patch": patch, "sensitive": [each.path for each in changes if each.sensitive][:MAX_SENSITIVE]}
@@ -75,10 +75,10 @@ def _outcome_tone(state: RunState) -> str:
     return "good" if state.outcome.exit_code == 0 else _TONES.get(state.outcome.status, "warn")
 
 
-def _reviews(story: Story) -> list[tuple[Chapter, bool]]:
+def _reviews(timeline: Timeline) -> list[tuple[TimelineAttempt, bool]]:
     """Newest first, each with whether it is its segment's last word."""
     ended = [
-        each for each in story.chapters if each.segment.review and (each.attempt.verdict or each.findings)
+        each for each in timeline.attempts if each.segment.review and (each.attempt.verdict or each.findings)
     ]
     latest = {each.attempt.index: each for each in ended if each.attempt.status != "rolled-back"}
     return [(each, latest.get(each.attempt.index) is each) for each in reversed(ended)]

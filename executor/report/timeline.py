@@ -39,7 +39,7 @@ class Entry:
 
 
 @dataclass
-class Chapter:
+class TimelineAttempt:
     attempt: Attempt
     segment: Segment
     round: int
@@ -52,30 +52,30 @@ class Chapter:
     left_out: int = 0
 
 
-class Story:
+class Timeline:
     def __init__(self, record: Record) -> None:
         self._record, self._room, self._events = record, ROOM, 0
         self.input = self._cut(record.input or "", MAX_TEXT)
-        self.chapters: list[Chapter] = []
+        self.attempts: list[TimelineAttempt] = []
         self.blocks: list[tuple[Attempt, Entry]] = []
         """The first of them, kept even where the activity is cut short."""
         self.block_count = 0
         self.hosts: Counter[HostTried] = Counter()
         self.hosts_left_out = 0
         for attempt in record.state.attempts:
-            self.chapters.append(self._chapter(attempt))
-        for chapter in self.chapters:
-            for event in record.events(chapter.attempt):
-                self._add(chapter, event)
+            self.attempts.append(self._timeline_attempt(attempt))
+        for item in self.attempts:
+            for event in record.events(item.attempt):
+                self._add(item, event)
 
-    def _chapter(self, attempt: Attempt) -> Chapter:
+    def _timeline_attempt(self, attempt: Attempt) -> TimelineAttempt:
         round, offset = 1, 0.0
-        if self.chapters:
-            last = self.chapters[-1]
+        if self.attempts:
+            last = self.attempts[-1]
             went_back = last.attempt.verdict == "needs-work" and attempt.index < last.attempt.index
             went_back = went_back and attempt.kind == "segment"
             round, offset = last.round + went_back, last.offset + last.attempt.seconds
-        return Chapter(
+        return TimelineAttempt(
             attempt,
             self._record.state.chain.segments[attempt.index],
             round,
@@ -85,8 +85,8 @@ class Story:
             findings=self._cut(self._record.text(attempt, "findings"), MAX_TEXT),
         )
 
-    def _add(self, chapter: Chapter, event: Logged) -> None:
-        entry = _entry(event, max(0, event.time - chapter.attempt.started.timestamp()))
+    def _add(self, item: TimelineAttempt, event: Logged) -> None:
+        entry = _entry(event, max(0, event.time - item.attempt.started.timestamp()))
         entry = replace(
             entry,
             label=entry.label[:SHORT],
@@ -98,12 +98,12 @@ class Story:
         elif entry.refusal is not None:
             self.block_count += 1
             if self.block_count <= MAX_BLOCKS:
-                self.blocks.append((chapter.attempt, entry))
+                self.blocks.append((item.attempt, entry))
         if self._events < MAX_EVENTS:
             self._events += 1
-            chapter.entries.append(entry)
+            item.entries.append(entry)
         else:
-            chapter.left_out += 1
+            item.left_out += 1
 
     def _count_host(self, host: HostTried) -> None:
         if host in self.hosts or len(self.hosts) < MAX_HOSTS:

@@ -53,7 +53,7 @@ def _forbidden(state: RunState) -> dict[Path, str]:
 
 def _users_git_dirs(state: RunState) -> list[Path]:
     """The source's, and those of the repository that ccr was started in, which --repo makes another."""
-    found = git_dirs(state.place)
+    found = git_dirs(state.location)
     if top := enclosing_checkout(Path(state.started_in)):
         found.append(top / ".git")
         with suppress(UsageError):  # its .git leads to a repository that does not know it

@@ -5,7 +5,7 @@ from executor.run import ending, segment_order
 from executor.run.kept_work import is_merged
 from executor.run.record.state import RunState
 from executor.run.record.store import Record, RunIsLive
-from executor.run.recovery import taken
+from executor.run.recovery import hold_stopped_run
 from executor.run.user_edits import seal_edits
 from executor.workspace.protocol import Workspace
 from executor.workspace.safe_files import remove_tree
@@ -15,7 +15,7 @@ def has_unmerged_work(record: Record, workspace: Workspace) -> bool:
     state = record.state
     if not state.opened:
         return False
-    if state.place.kind == "in-place":
+    if state.location.kind == "in-place":
         # Removing the run deletes the copies behind these.
         state.saved = workspace.save_unsealed(record.saved)
         return False
@@ -47,7 +47,7 @@ def discard_run(record: Record, workspace: Workspace) -> None:
 def clean_run(record: Record, *, dry_run: bool) -> str | None:
     """Delete a run that holds nothing of value. Otherwise returns why it stays."""
     try:
-        with taken(record) as workspace:
+        with hold_stopped_run(record) as workspace:
             if has_unmerged_work(record, workspace):
                 return "it has unmerged work"
             if _is_half_way(record.state):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from containers.docker.sandbox import Limits
-from executor.backends.protocol import Backend, Setup
+from executor.backends.protocol import Backend, BackendConfig
 from executor.backends.table import make_backend
 from executor.run.plan import Plan
 from executor.run.record import events
@@ -17,7 +17,7 @@ from executor.workspace.safe_files import remove_tree
 
 
 @dataclass
-class Stage:
+class RunContext:
     """What the attempts of one run share."""
 
     plan: Plan
@@ -39,10 +39,10 @@ def backend_for(plan: Plan, cache: Path) -> Iterator[Backend]:
     record, container = plan.record, plan.record.state.chain.container
     limits = Limits(container.image, container.memory, container.cpus, container.pids)
     try:
-        setup = Setup(
+        config = BackendConfig(
             record.state.id, record.home, private_folder(record.temporary), cache, plan.claude, limits
         )
-        with closing(make_backend(record.state.backend, setup)) as backend:
+        with closing(make_backend(record.state.backend, config)) as backend:
             yield backend
     finally:
         remove_tree(record.temporary)

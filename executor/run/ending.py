@@ -15,7 +15,7 @@ from executor.workspace.safe_files import remove_tree
 def merged(record: Record, workspace: Workspace, commit: str | None) -> Outcome:
     state = record.state
     state.merging = False
-    message = f"The work is merged into {state.place.start_branch or state.place.source}"
+    message = f"The work is merged into {state.location.start_branch or state.location.source}"
     message += f", on your word and without a pass. {state.override}" if state.override else "."
     reason: Reason = "overridden" if state.override else "passed"
     return _close(record, workspace, Outcome(status="merged", reason=reason, message=message, commit=commit))
@@ -35,7 +35,7 @@ def unchanged(record: Record, workspace: Workspace) -> Outcome:
 
 def done_in_place(record: Record, workspace: Workspace) -> Outcome:
     save_unsealed(record, workspace)
-    message = f"The run passed. Its changes are in {workspace.place.root}, uncommitted."
+    message = f"The run passed. Its changes are in {workspace.location.root}, uncommitted."
     outcome = Outcome(status="done", reason="passed", message=message)
     return _close(record, workspace, outcome)
 
@@ -43,7 +43,7 @@ def done_in_place(record: Record, workspace: Workspace) -> Outcome:
 def halted(record: Record, workspace: Workspace, halt: Halt) -> Outcome:
     """End a run unmerged. This returns even on a full disk, so that the user learns where the work is."""
     state = record.state
-    in_place = state.place.kind == "in-place"
+    in_place = state.location.kind == "in-place"
     status: Status = "failed" if halt.reason in ("error", "limit") else "kept"
     outcome = Outcome(status=status, reason=halt.reason, message=str(halt))
     with suppress(CcrError, OSError):
@@ -66,7 +66,7 @@ def _nothing_happened(record: Record, workspace: Workspace) -> bool:
 
 def save_unsealed(record: Record, workspace: Workspace) -> None:
     record.state.saved = workspace.save_unsealed(record.saved)
-    record.keep_notes(notes.texts(workspace.place))
+    record.keep_notes(notes.texts(workspace.location))
 
 
 def _record(record: Record, outcome: Outcome) -> Outcome:
@@ -85,10 +85,10 @@ def _close(record: Record, workspace: Workspace, outcome: Outcome) -> Outcome:
 def remove_workspace(record: Record, workspace: Workspace) -> None:
     """The record gives the workspace up first, so that a half-deleted tree is never taken for work."""
     state = record.state
-    state.opened, state.leftovers = False, [state.place.root]
+    state.opened, state.leftovers = False, [state.location.root]
     record.save()
     with suppress(CcrError):
-        if state.place.kind == "in-place":
-            notes.remove(state.place)
+        if state.location.kind == "in-place":
+            notes.remove(state.location)
         state.leftovers = [str(path) for path in (*workspace.remove(), *remove_tree(record.cache))]
         record.save()

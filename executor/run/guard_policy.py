@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from executor.backends.protocol import Site
+from executor.backends.protocol import SegmentEnvironment
 from executor.chain.schema import Segment
 from executor.errors import UsageError
 from executor.run.allow_paths import Granted
@@ -19,17 +19,17 @@ def allowed_tools(segment: Segment) -> tuple[str, ...]:
     return FILE_TOOLS if segment.allow_tools is None else segment.allow_tools
 
 
-def policy_for(segment: Segment, paths: Granted, state: RunState, site: Site) -> Policy:
+def policy_for(segment: Segment, paths: Granted, state: RunState, environment: SegmentEnvironment) -> Policy:
     policy = _policy(segment, paths, state)
-    notes = state.place.cwd / NOTES
+    notes = state.location.cwd / NOTES
     return policy._replace(
         allow_tools=allowed_tools(segment),
-        allow_paths=(*policy.allow_paths, *filter(None, [site.cache])),
+        allow_paths=(*policy.allow_paths, *filter(None, [environment.cache])),
         always_write=(str(notes / "verdict"), str(notes / "findings.md")) if segment.review else (),
-        home=site.home,
-        tmpdir=site.tmp,
-        config_dir=site.config_dir,
-        unseen=site.unseen,
+        home=environment.home,
+        tmpdir=environment.tmp,
+        config_dir=environment.config_dir,
+        unseen=environment.unseen,
     )
 
 
@@ -41,19 +41,19 @@ def check_command(segment: Segment, paths: Granted, state: RunState) -> None:
     if sys.platform == "win32":
         quoted = " && ".join(filter(str.strip, command.splitlines())).replace("'", "''")
         tool, command = "PowerShell", f"cmd /c '{quoted}'"
-    call = {"tool_name": tool, "tool_input": {"command": command}, "cwd": str(state.place.cwd)}
+    call = {"tool_name": tool, "tool_input": {"command": command}, "cwd": str(state.location.cwd)}
     if not (decision := judge(policy, call)).allowed:
         raise UsageError(decision.reason)
 
 
 def _policy(segment: Segment, paths: Granted, state: RunState) -> Policy:
-    locations, place = locate(), state.place
+    locations, location = locate(), state.location
     return Policy(
-        workdir=place.root,
+        workdir=location.root,
         allow_paths=tuple(str(path.resolved) for path in paths if not path.read_only),
         read_paths=tuple(str(path.resolved) for path in paths if path.read_only),
         deny_commands=segment.deny_commands,
         home=str(Path.home()),
         private_paths=(str(locations.home), str(locations.profiles_dir), str(locations.db)),
-        origin=place.source if place.kind in ("worktree", "snapshot") else None,
+        origin=location.source if location.kind in ("worktree", "snapshot") else None,
     )

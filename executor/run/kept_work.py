@@ -29,28 +29,32 @@ def is_merged(state: RunState) -> bool:
 
 def patch_of(record: Record) -> Iterator[bytes]:
     state = record.state
-    if state.place.kind == "in-place":
-        raise UsageError(f"Run {state.id} worked in place, so ccr has no patch. Look in {state.place.root}.")
+    if state.location.kind == "in-place":
+        raise UsageError(
+            f"Run {state.id} worked in place, so ccr has no patch. Look in {state.location.root}."
+        )
     require_whole_record(record)
     if state.opened and state.outcome:
         with suppress(RunIsLive), record.held():
-            seal_edits(record, workspace_at(state.place))  # so that it shows what `merge` would take
-    return workspace_at(state.place).diff() if state.attempts else iter(())
+            seal_edits(record, workspace_at(state.location))  # so that it shows what `merge` would take
+    return workspace_at(state.location).diff() if state.attempts else iter(())
 
 
 def require_work(record: Record, workspace: Workspace) -> None:
     """Refuse a run with nothing to merge, and take in what the user has edited in its workspace."""
     state = record.state
-    if state.place.kind == "in-place":
-        raise UsageError(f"Run {state.id} worked in place, so its changes are already in {state.place.root}.")
+    if state.location.kind == "in-place":
+        raise UsageError(
+            f"Run {state.id} worked in place, so its changes are already in {state.location.root}."
+        )
     if not state.opened:
         raise UsageError(f"Run {state.id} is {describe(record)}, and has no work left to merge.")
-    if state.place.kind == "clone":
-        workspace.hand_back()  # refuses, and says how to fetch the work
+    if state.location.kind == "clone":
+        workspace.merge()  # refuses, and says how to fetch the work
     if state.untrusted:
         raise UsageError(
             f"ccr never merges the work of an untrusted run. Read `ccr runs diff {state.id}`, "
-            f"and give it to `git apply` in {state.place.source}."
+            f"and give it to `git apply` in {state.location.source}."
         )
     seal_edits(record, workspace)
     if not workspace.changes():

@@ -37,14 +37,17 @@ def _last_run(home: Path) -> Record:
     if repository and repository.is_relative_to(home.resolve()):
         # In a run's own workspace, the newest of all could be another project's.
         own = [
-            record for record in records if repository.is_relative_to(Path(record.state.place.root).resolve())
+            record
+            for record in records
+            if repository.is_relative_to(Path(record.state.location.root).resolve())
         ]
         records = own or records
     elif repository:
         records = [
             record
             for record in records
-            if repository in (_repository_of(Path(record.state.started_in)), Path(record.state.place.source))
+            if repository
+            in (_repository_of(Path(record.state.started_in)), Path(record.state.location.source))
         ]
     if not records:
         where = " in this repository" if repository else ""

@@ -8,7 +8,7 @@ from executor.backends.protocol import Backend
 from executor.errors import CcrError, UsageError
 from executor.run import ending, segment_order
 from executor.run.attempt import run_attempt
-from executor.run.context import Stage, backend_for
+from executor.run.context import RunContext, backend_for
 from executor.run.merge_queue import merge_when_checked, recheck, waiting_for
 from executor.run.merge_rules import pending_rechecks, review_objection, sensitive_files, would_merge
 from executor.run.outside_deletions import deleted_outside
@@ -16,7 +16,7 @@ from executor.run.pause import Approver, Choice, Pause
 from executor.run.plan import Plan
 from executor.run.record import events
 from executor.run.record.state import Attempt, Outcome
-from executor.run.segment.prompt_inputs import note_start
+from executor.run.segment.prompt_inputs import record_starting_files
 from executor.run.stop import Halt, Stop
 from executor.run.user_edits import roll_back, seal_edits
 from executor.wording import listed
@@ -27,7 +27,7 @@ from executor.workspace.safe_files import remove_tree
 MAX_WARNINGS = 100
 
 
-def start(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
+def start_run(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
     """Run a new plan. If it cannot even begin, the error is raised and no trace of it is left."""
     record = plan.record
     with record.held():
@@ -36,17 +36,17 @@ def start(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Stop) 
             if plan.input is not None:
                 record.keep_input(plan.input)
             record.save()
-            return carry_on(plan, emit, approver, stop)
+            return continue_run(plan, emit, approver, stop)
         except (CcrError, OSError, KeyboardInterrupt) as error:
             if record.state.attempts:
                 raise
-            workspace_at(record.state.place).remove()
+            workspace_at(record.state.location).remove()
             refusal = error
     remove_tree(record.folder)  # Windows cannot delete the lock while it is held
     raise refusal
 
 
-def carry_on(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
+def continue_run(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
     """Take a held run from where it stands to its end. With no `approver`, it never pauses."""
     with backend_for(plan, plan.record.cache) as backend:
         return _Loop(plan, backend, emit, approver, stop).run()
@@ -57,12 +57,14 @@ class _Loop:
         self, plan: Plan, backend: Backend, emit: events.Emit, approver: Approver | None, stop: Stop
     ) -> None:
         self._record, self._state, self._approver, self._show = plan.record, plan.record.state, approver, emit
-        self._workspace = workspace_at(self._state.place)
-        self._stage = Stage(plan, backend, self._workspace, self._emit, stop)
+        self._workspace = workspace_at(self._state.location)
+        self._context = RunContext(plan, backend, self._workspace, self._emit, stop)
 
     def run(self) -> Outcome:
-        waiting = waiting_for(self._stage, f"Waiting for another run that works in {self._state.place.root}")
-        with self._workspace.occupy(waiting):
+        waiting = waiting_for(
+            self._context, f"Waiting for another run that works in {self._state.location.root}"
+        )
+        with self._workspace.exclusive_use(waiting):
             self._get_ready()
             return self._run_to_the_end()
 
@@ -70,9 +72,9 @@ class _Loop:
         try:
             self._state.outcome = None
             self._record.save()
-            note_start(self._record, self._workspace)
+            record_starting_files(self._record, self._workspace)
             self._run_segments()
-            return self._pass_gate()
+            return self._apply_merge_rules()
         except KeyboardInterrupt:
             halt = Halt("signal", "The run was interrupted.")
         except (CcrError, SandboxError, OSError) as error:
@@ -94,11 +96,11 @@ class _Loop:
         """Open the workspace while the backend starts."""
         prepared: Future[None] = Future()
         threading.Thread(target=self._prepare, args=(prepared,), daemon=True).start()
-        with self._stage.stop.interruptible():
+        with self._context.stop.interruptible():
             try:
                 for warning in self._workspace.open(self._state.chain.copy_files, self._progress):
                     self._emit(events.Warned(warning))
-                self._state.place, self._state.opened = self._workspace.place, True
+                self._state.location, self._state.opened = self._workspace.location, True
             except (CcrError, OSError):
                 prepared.exception()  # the backend cannot be closed while it is starting
                 raise
@@ -107,7 +109,7 @@ class _Loop:
     def _prepare(self, prepared: Future[None]) -> None:
         try:
             if segment_order.next_index(self._state) is not None:
-                self._stage.prepare_backend()
+                self._context.prepare_backend()
             prepared.set_result(None)
         except Exception as error:
             prepared.set_exception(UsageError(str(error)) if isinstance(error, SandboxError) else error)
@@ -120,13 +122,13 @@ class _Loop:
             if not state.merging:
                 done = (each for each in reversed(segment_order.finished(state)) if each.status == "done")
                 self._pause(next(done, None))
-        elif self._next_needs_a_yes():
+        elif self._next_needs_approval():
             self._pause(None)
         while (index := segment_order.next_index(state)) is not None:
-            self._stage.stop.check()
-            self._pause(run_attempt(self._stage, index))
+            self._context.stop.check()
+            self._pause(run_attempt(self._context, index))
 
-    def _next_needs_a_yes(self) -> bool:
+    def _next_needs_approval(self) -> bool:
         """Neither starting a run nor skipping a segment approves a command on the host, or a merge."""
         state = self._state
         if (index := segment_order.next_index(state)) is None:
@@ -141,14 +143,14 @@ class _Loop:
         upcoming = None if index is None else self._state.chain.segments[index]
         shown = [] if upcoming else deleted_outside(self._state, self._workspace)
         try:
-            with self._stage.stop.interruptible():
+            with self._context.stop.interruptible():
                 choice = self._approver.ask(Pause(self._record, self._workspace, after, upcoming))
         finally:
             seal_edits(self._record, self._workspace)
         self._follow(choice, after, index)
         self._record.save()
         if choice.action == "skip":
-            ask_again = self._next_needs_a_yes()
+            ask_again = self._next_needs_approval()
         else:
             ask_again = choice.action == "go" and not upcoming and self._deletes_more_than(shown)
         if ask_again:
@@ -173,24 +175,24 @@ class _Loop:
         elif choice.action == "redo" and after:
             roll_back(self._record, self._workspace, after, choice.text)
 
-    def _pass_gate(self) -> Outcome:
+    def _apply_merge_rules(self) -> Outcome:
         state, workspace = self._state, self._workspace
-        self._stage.stop.check()
+        self._context.stop.check()
         if not state.override and (objection := review_objection(state, workspace.tree())):
             state.withdraw_approval()
             raise Halt("review", objection)
         if state.merging:
-            return merge_when_checked(self._stage)
-        if state.place.kind == "in-place":
-            recheck(self._stage)
+            return merge_when_checked(self._context)
+        if state.location.kind == "in-place":
+            recheck(self._context)
             return ending.done_in_place(self._record, workspace)
         if not (changes := workspace.changes()):
-            recheck(self._stage)
+            recheck(self._context)
             return ending.unchanged(self._record, workspace)
         if reason_to_keep := self._reason_to_keep(changes):
-            recheck(self._stage)
+            recheck(self._context)
             raise reason_to_keep
-        return merge_when_checked(self._stage)
+        return merge_when_checked(self._context)
 
     def _reason_to_keep(self, changes: list[Change]) -> Halt | None:
         """Why work that passes is not to be merged now."""

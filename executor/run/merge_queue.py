@@ -4,26 +4,26 @@ from collections.abc import Callable
 
 from executor.run import ending
 from executor.run.attempt import run_recheck
-from executor.run.context import Stage
+from executor.run.context import RunContext
 from executor.run.merge_rules import rechecked_reviews, rechecks_due
 from executor.run.record import events
 from executor.run.record.state import Attempt, Outcome
 from executor.run.segment import notes
 from executor.run.stop import Halt
-from executor.workspace.protocol import Candidate, MovedAgain, UnsafeMerge
+from executor.workspace.protocol import MergeCandidate, MovedAgain, UnsafeMerge
 
 MAX_MOVES = 3
 
 
-def merge_when_checked(stage: Stage) -> Outcome:
+def merge_when_checked(context: RunContext) -> Outcome:
     """Merge approved work. Raises Halt, with the user's files untouched, if a check does not pass."""
-    record, workspace, state = stage.plan.record, stage.workspace, stage.plan.record.state
+    record, workspace, state = context.plan.record, context.workspace, context.plan.record.state
     ending.save_unsealed(record, workspace)
     state.merging = True
     record.save()
     try:
-        with workspace.merge_turn(waiting_for(stage, "Waiting for another run to finish its merge")):
-            commit = workspace.hand_back() if state.override else _check_and_merge(stage)
+        with workspace.merge_lock(waiting_for(context, "Waiting for another run to finish its merge")):
+            commit = workspace.merge() if state.override else _check_and_merge(context)
     except UnsafeMerge as error:
         return ending.not_merged(record, workspace, error)
     except (Halt, KeyboardInterrupt):
@@ -32,45 +32,45 @@ def merge_when_checked(stage: Stage) -> Outcome:
     return ending.merged(record, workspace, commit)
 
 
-def _check_and_merge(stage: Stage) -> str | None:
-    workspace = stage.workspace
-    if not rechecked_reviews(stage.plan.record.state):
-        return workspace.hand_back()
+def _check_and_merge(context: RunContext) -> str | None:
+    workspace = context.workspace
+    if not rechecked_reviews(context.plan.record.state):
+        return workspace.merge()
     for _ in range(MAX_MOVES):
         try:
             candidate = workspace.merge_candidate()
         except UnsafeMerge:
-            recheck(stage)  # A refusal to merge tells the user that the work passed, so it must have.
+            recheck(context)  # A refusal to merge tells the user that the work passed, so it must have.
             raise
         if candidate:
-            recheck(stage, candidate)
-            stage.stop.check()
+            recheck(context, candidate)
+            context.stop.check()
         try:
             # With no candidate the user has the work already. If that has changed, nothing matches "".
-            return workspace.hand_back(candidate or Candidate("", ""))
+            return workspace.merge(candidate or MergeCandidate("", ""))
         except MovedAgain:
-            stage.emit(events.Progress("Your files changed meanwhile, so the merge is built again"))
+            context.emit(events.Progress("Your files changed meanwhile, so the merge is built again"))
     raise UnsafeMerge(
         "branch-moved",
-        f"{workspace.place.start_branch or 'Your folder'} changed {MAX_MOVES} times while the merge was "
+        f"{workspace.location.start_branch or 'Your folder'} changed {MAX_MOVES} times while the merge was "
         "being checked. Merge the run once it is quiet.",
     )
 
 
-def recheck(stage: Stage, candidate: Candidate | None = None) -> None:
+def recheck(context: RunContext, candidate: MergeCandidate | None = None) -> None:
     """Run the reviews that have not passed on `candidate`, or on the last seal. Raises Halt if one fails."""
-    record, workspace = stage.plan.record, stage.workspace
+    record, workspace = context.plan.record, context.workspace
     if not rechecked_reviews(record.state):
         return
     own_tree = workspace.tree()
     if not (due := rechecks_due(record.state, candidate.tree if candidate else own_tree)):
         return
-    stage.prepare_backend()
-    record.keep_notes(notes.texts(workspace.place))  # Each review starts by clearing the last one's.
-    with workspace.on_trial(candidate.commit if candidate else None):
+    context.prepare_backend()
+    record.keep_notes(notes.texts(workspace.location))  # Each review starts by clearing the last one's.
+    with workspace.prepared_for_recheck(candidate.commit if candidate else None):
         for index in due:
-            stage.stop.check()
-            if (attempt := run_recheck(stage, index)).verdict != "pass":
+            context.stop.check()
+            if (attempt := run_recheck(context, index)).verdict != "pass":
                 raise Halt("review", _failure(attempt, is_merge=attempt.tree != own_tree and bool(candidate)))
 
 
@@ -82,13 +82,13 @@ def _failure(attempt: Attempt, *, is_merge: bool) -> str:
     )
 
 
-def waiting_for(stage: Stage, what: str) -> Callable[[], None]:
+def waiting_for(context: RunContext, what: str) -> Callable[[], None]:
     """What a lock calls while it waits: this says `what` once, and lets a signal end the wait."""
     unsaid = [what]
 
     def waiting() -> None:
-        stage.stop.check()
+        context.stop.check()
         if unsaid:
-            stage.emit(events.Progress(unsaid.pop()))
+            context.emit(events.Progress(unsaid.pop()))
 
     return waiting

@@ -30,7 +30,7 @@ def review_objection(state: RunState, tree: str) -> str | None:
         if (
             review.index in latest
             and segments[review.index].run is None
-            and _still_stands(state, review, tree)
+            and _refusal_still_applies(state, review, tree)
         ):
             return f"{_refusal(review)}, and the work has not changed since."
     if last_by_model is not None and (late := _work_after(state, review := latest[last_by_model])):
@@ -45,7 +45,7 @@ def _refusal(review: Attempt) -> str:
     return f"The review {review.name!r} {said}" + (f": {review.message}" if review.message else "")
 
 
-def _still_stands(state: RunState, review: Attempt, tree: str) -> bool:
+def _refusal_still_applies(state: RunState, review: Attempt, tree: str) -> bool:
     """Whether a model refused the work, and neither a person nor a working segment has changed it since."""
     if review.status == "skipped" or review.verdict == "pass":
         return False
@@ -106,19 +106,19 @@ def _is_precondition(state: RunState, review: Attempt) -> bool:
     changed = any(
         (each.changed_files and each.status != "rolled-back") or each.edited_after for each in earlier
     )
-    at_start = review.before in (None, state.place.base)
+    at_start = review.before in (None, state.location.base)
     return at_start and not changed and ran_before_any_model(state, review.index)
 
 
 def would_merge(state: RunState, workspace: Workspace) -> bool:
     """Whether only the user's approval, and any rechecks, stand between a finished chain and its merge."""
-    stays = state.place.kind == "in-place" or state.keep or review_objection(state, workspace.tree())
+    stays = state.location.kind == "in-place" or state.keep or review_objection(state, workspace.tree())
     return not stays and bool(workspace.changes())
 
 
-def marked(state: RunState, changes: Iterable[Change]) -> list[Change]:
+def mark_sensitive(state: RunState, changes: Iterable[Change]) -> list[Change]:
     """`changes` with the chain file marked as sensitive too, and the sensitive ones first."""
-    chain_file, source = Path(state.chain_file), Path(state.place.source)
+    chain_file, source = Path(state.chain_file), Path(state.location.source)
     spellings = (chain_file.resolve(), chain_file.parent.resolve() / chain_file.name)
     names = {
         path.relative_to(source).as_posix().casefold() for path in spellings if path.is_relative_to(source)
@@ -131,5 +131,5 @@ def marked(state: RunState, changes: Iterable[Change]) -> list[Change]:
 
 def sensitive_files(state: RunState, changes: Iterable[Change]) -> list[str]:
     """The changed files that a person has to see before they are merged."""
-    sensitive = (change.path for change in marked(state, changes) if change.sensitive)
+    sensitive = (change.path for change in mark_sensitive(state, changes) if change.sensitive)
     return [path for path in sensitive if not is_allowed(path, state.chain.allow_sensitive)]

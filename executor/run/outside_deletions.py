@@ -10,7 +10,7 @@ from pathlib import Path
 
 from executor.errors import CcrError
 from executor.run.record.state import Attempt, RunState
-from executor.workspace.file_stamps import own_files
+from executor.workspace.file_stamps import work_files
 from executor.workspace.protocol import Workspace
 
 
@@ -21,17 +21,21 @@ def deleted_outside(state: RunState, workspace: Workspace, *, if_in_doubt: bool 
     workspace, and with `if_in_doubt` they always do.
     """
     deleted = [change.path for change in workspace.changes() if change.kind == "deleted"]
-    if not (deleted and state.place.base):
+    if not (deleted and state.location.base):
         return []
     with suppress(CcrError):  # If git has lost a seal, nobody knows who deleted what.
-        spans = _unwatched(state, state.place.base, workspace.head() or state.place.base, if_in_doubt)
+        spans = _spans_outside_segments(
+            state, state.location.base, workspace.head() or state.location.base, if_in_doubt
+        )
         changes = (change for old, new in spans for change in workspace.changes_between(old, new))
         outside = {change.path for change in changes if change.kind == "deleted"}
         return [path for path in deleted if path in outside]
     return deleted
 
 
-def _unwatched(state: RunState, base: str, tip: str, if_in_doubt: bool) -> Iterator[tuple[str, str]]:
+def _spans_outside_segments(
+    state: RunState, base: str, tip: str, if_in_doubt: bool
+) -> Iterator[tuple[str, str]]:
     """The first and last seal of each stretch of the history that is no segment's."""
     for attempt in state.attempts:
         is_doubtful = attempt.emptied or (attempt.sealed_late and if_in_doubt)
@@ -49,5 +53,5 @@ def was_emptied(attempt: Attempt, workspace: Workspace) -> bool:
     gone = sum(
         change.kind == "deleted" for change in workspace.changes_between(attempt.before, attempt.commit)
     )
-    visible = (path for path, _ in own_files(Path(workspace.place.root)) if not path.startswith("."))
+    visible = (path for path, _ in work_files(Path(workspace.location.root)) if not path.startswith("."))
     return len(list(islice(visible, gone))) < gone

@@ -19,7 +19,7 @@ from executor.run.merge_rules import rechecked_reviews
 from executor.run.record.redaction import original_chain, original_input, redacted_edits
 from executor.run.record.state import RunState
 from executor.run.record.store import Record
-from executor.workspace.locate import plan_place
+from executor.workspace.locate import plan_location
 from profiles.catalog import Catalog, Profile, load_catalog
 from profiles.connection import Connection, connect
 from profiles.errors import ProfileError
@@ -29,7 +29,7 @@ _NOTHING_TO_KEEP = "--keep has nothing to keep when segments work in place. Set 
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     """What the user asked for."""
 
     loaded: LoadedChain
@@ -62,7 +62,7 @@ class Plan:
     warnings: tuple[str, ...]
 
 
-def plan_run(request: Request, choose: Callable[[Catalog, str], Profile] = Catalog.resolve) -> Plan:
+def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Catalog.resolve) -> Plan:
     loaded, home = request.loaded, ccr_home()
     check_input(loaded.chain, request.input)
     state, warnings = _new_state(request, home)
@@ -92,7 +92,7 @@ def plan_run(request: Request, choose: Callable[[Catalog, str], Profile] = Catal
 def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = None) -> Plan:
     """`input` is needed only if the record does not hold it whole."""
     state, catalog = record.state, load_catalog()
-    if keep and state.place.kind == "in-place":
+    if keep and state.location.kind == "in-place":
         raise UsageError(_NOTHING_TO_KEEP)
     state.chain, has_segments_left = original_chain(state), segment_order.next_index(state) is not None
     if has_segments_left:
@@ -138,7 +138,7 @@ def _plan(record: Record, steps: tuple[Step, ...], text: str | None, auto: bool,
     return Plan(record, steps, find_claude(), text, auto, tuple(dict.fromkeys(warnings)))
 
 
-def _new_state(request: Request, home: Path) -> tuple[RunState, list[str]]:
+def _new_state(request: RunRequest, home: Path) -> tuple[RunState, list[str]]:
     chain, untrusted = request.loaded.chain, request.untrusted or request.repo is not None
     backend = choose_backend(request.backend)
     if untrusted and backend != "container":
@@ -150,7 +150,7 @@ def _new_state(request: Request, home: Path) -> tuple[RunState, list[str]]:
     if request.keep and not isolate:
         raise UsageError(_NOTHING_TO_KEEP)
     run_id, chain_file = secrets.token_hex(4), request.started_in / request.loaded.path
-    place, warnings = plan_place(
+    location, warnings = plan_location(
         _source(request),
         isolate=isolate,
         untrusted=untrusted,
@@ -160,7 +160,7 @@ def _new_state(request: Request, home: Path) -> tuple[RunState, list[str]]:
         chain_file=chain_file,
     )
     if untrusted:
-        _refuse_chain_inside(chain_file, place.source)
+        _refuse_chain_inside(chain_file, location.source)
     if request.repo is not None and chain.workdir != ".":
         warnings.append(f"--repo names the source, so the chain's workdir ({chain.workdir}) is not used.")
     state = RunState(
@@ -171,13 +171,13 @@ def _new_state(request: Request, home: Path) -> tuple[RunState, list[str]]:
         backend=backend,
         keep=request.keep or untrusted,
         untrusted=untrusted,
-        place=place,
+        place=location,
         redacted=[],
     )
     return state, warnings
 
 
-def _source(request: Request) -> str:
+def _source(request: RunRequest) -> str:
     named = request.loaded.chain.workdir if request.repo is None else request.repo
     if not named:
         raise UsageError("--repo is empty. Give a repository's URL or path.")
@@ -231,13 +231,13 @@ def _steps(
 
 
 def _located(problems: Mapping[str, str]) -> Iterator[str]:
-    return (f"{place}: {problem}" for problem, place in problems.items())
+    return (f"{location}: {problem}" for problem, location in problems.items())
 
 
 def _host_warnings(state: RunState, auto: bool) -> Iterator[str]:
     if auto:
         yield "--auto on the worktree backend: no container and no approval protect this machine."
-    if state.place.kind == "in-place":
+    if state.location.kind == "in-place":
         yield "isolate: false on the worktree backend: segments change your own files, with no undo."
     if any(segment.allow_hosts for segment in state.chain.segments):
         yield "allow_hosts is not enforced on the worktree backend: segments have the whole network."

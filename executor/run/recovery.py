@@ -19,7 +19,7 @@ LOCK_WAIT = 3
 """Seconds. Another `ccr runs` holds a record for a moment, which does not make the run live."""
 
 
-def _is_settled(record: Record) -> bool:
+def _needs_no_recovery(record: Record) -> bool:
     state = record.state
     half_done = state.opened and (state.undoing or not all(each.sealed for each in state.attempts))
     return state.outcome is not None and not half_done and not record.temporary.exists()
@@ -27,26 +27,26 @@ def _is_settled(record: Record) -> bool:
 
 def _end_processes(record: Record) -> bool:
     """End whatever is left of a run that is held. True if its processes are now known to be gone."""
-    return _is_settled(record) or sweep(record.state.backend, record.state.id, record.home)
+    return _needs_no_recovery(record) or sweep(record.state.backend, record.state.id, record.home)
 
 
 def recover_if_dead(record: Record) -> bool:
     """Seal what a killed run left. False if the run is live, or its processes may be."""
-    if _is_settled(record):
+    if _needs_no_recovery(record):
         return True
     try:
         with record.held():
             if not _end_processes(record):
                 return False
             require_whole_record(record)
-            _seal_what_is_left(record)
+            _seal_killed_run(record)
             return True
     except RunIsLive:
         return False
 
 
 @contextmanager
-def taken(record: Record, *, to_discard: bool = False) -> Iterator[Workspace]:
+def hold_stopped_run(record: Record, *, to_discard: bool = False) -> Iterator[Workspace]:
     """Hold a run that is over, with all its work sealed and none of its processes left.
 
     Work that cannot be sealed, as on a full disk, does not stop a caller who is `to_discard` it.
@@ -59,38 +59,38 @@ def taken(record: Record, *, to_discard: bool = False) -> Iterator[Workspace]:
                 "If it ran in a container, start the Docker engine; then try again."
             )
         try:
-            _seal_what_is_left(record)
+            _seal_killed_run(record)
         except (CcrError, OSError):
-            if not to_discard or record.state.place.kind == "in-place":  # There, the files are the user's.
+            if not to_discard or record.state.location.kind == "in-place":  # There, the files are the user's.
                 raise
         if record.state.leftovers:
-            ending.remove_workspace(record, workspace_at(record.state.place))
-        yield workspace_at(record.state.place)
+            ending.remove_workspace(record, workspace_at(record.state.location))
+        yield workspace_at(record.state.location)
 
 
 def require_whole_record(record: Record) -> None:
     """Without what ccr stored of it, a workspace would look empty, and be made anew or deleted."""
-    place = record.state.place
+    location = record.state.location
     try:
         if record.state.opened:
-            workspace_at(place).check_whole()
+            workspace_at(location).require_stored_files()
     except CcrError as error:
-        branch = f", and its seals on the branch {place.branch}" if place.kind == "worktree" else ""
+        branch = f", and its seals on the branch {location.branch}" if location.kind == "worktree" else ""
         raise UsageError(
             f"The record of run {record.state.id} is not whole, so ccr leaves its work alone. {error} "
-            f"The files are in {place.root}{branch}. Put back what is missing, or take what you need and "
+            f"The files are in {location.root}{branch}. Put back what is missing, or take what you need and "
             f"then delete {record.folder} yourself."
         ) from None
 
 
-def _seal_what_is_left(record: Record) -> None:
+def _seal_killed_run(record: Record) -> None:
     """Finish what a run that is dead, with all its processes, left half done."""
     state = record.state
-    if _is_settled(record):
+    if _needs_no_recovery(record):
         return
-    workspace = workspace_at(state.place)
+    workspace = workspace_at(state.location)
     if state.opened:
-        workspace.end_trial()
+        workspace.undo_recheck()
     for attempt in state.attempts:
         if attempt.status == "running":
             attempt.status, attempt.message = "interrupted", "ccr ended before the segment did."
@@ -105,7 +105,7 @@ def _seal_what_is_left(record: Record) -> None:
         when = "while it merged the work" if state.merging else "before the run did"
         commit = workspace.head() if state.opened else None
         state.outcome = Outcome(status="kept", reason="signal", message=f"ccr ended {when}.", commit=commit)
-    if state.opened and state.place.kind == "in-place":
+    if state.opened and state.location.kind == "in-place":
         state.saved = workspace.save_unsealed(record.saved)
     record.save()
     remove_tree(record.temporary)

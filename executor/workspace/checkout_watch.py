@@ -8,9 +8,9 @@ from pathlib import Path
 from executor.errors import CcrError
 from executor.workspace.file_stamps import Stamps, differing, stamp, stamp_of, stamps
 from executor.workspace.git.command import Git, deltas
-from executor.workspace.protocol import Place
-from executor.workspace.safe_files import is_folder, look, walk
-from executor.workspace.state import Memory
+from executor.workspace.protocol import WorkspaceLocation
+from executor.workspace.safe_files import is_folder, lstat_or_none, walk
+from executor.workspace.state import WorkspaceState
 
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 
@@ -22,20 +22,20 @@ class Fingerprint:
     head: str | None = None
 
 
-def fingerprint(place: Place) -> object:
-    if place.kind == "snapshot":
-        return Fingerprint(stamps(Path(place.source)))
-    if place.kind == "worktree":
+def fingerprint(location: WorkspaceLocation) -> object:
+    if location.kind == "snapshot":
+        return Fingerprint(stamps(Path(location.source)))
+    if location.kind == "worktree":
         with suppress(CcrError):
-            return _of_checkout(place)
+            return _of_checkout(location)
     return Fingerprint()
 
 
-def changed_since(place: Place, before: object) -> list[str]:
-    after, source = fingerprint(place), Path(place.source)
+def changed_since(location: WorkspaceLocation, before: object) -> list[str]:
+    after, source = fingerprint(location), Path(location.source)
     assert isinstance(before, Fingerprint) and isinstance(after, Fingerprint)
     # A file leaves git's list when it is committed, too.
-    now = {path: stamp(look(source / path)) for path in before.files.keys() - after.files.keys()}
+    now = {path: stamp(lstat_or_none(source / path)) for path in before.files.keys() - after.files.keys()}
     changed = set(differing(before.files, after.files | now))
     if before.head and after.head and before.head != after.head:
         with suppress(CcrError):
@@ -44,16 +44,16 @@ def changed_since(place: Place, before: object) -> list[str]:
     return sorted(changed)
 
 
-def _of_checkout(place: Place) -> Fingerprint:
-    source, files, head = Path(place.source), {}, None
+def _of_checkout(location: WorkspaceLocation) -> Fingerprint:
+    source, files, head = Path(location.source), {}, None
     options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignored=matching")
     for entry in Git(source).fields("status", *options, "--untracked-files=all", "--ignore-submodules=all"):
         if entry.startswith("# branch.oid ") and "(" not in entry:
             head = entry.split()[-1]
         elif count := _FIELDS_BEFORE_PATH.get(entry[0]):
             path = entry.split(" ", count)[-1]
-            files[path] = stamp(look(source / path))
-    if common := Memory.load(Path(place.store)).common_dir:
+            files[path] = stamp(lstat_or_none(source / path))
+    if common := WorkspaceState.load(Path(location.store)).common_dir:
         files |= _of_git_directory(source, Path(common))
     return Fingerprint(files, head)
 
@@ -61,7 +61,7 @@ def _of_checkout(place: Place) -> Fingerprint:
 def _of_git_directory(source: Path, common: Path) -> Stamps:
     """The parts that can make git run a program."""
     name = (common.relative_to(source) if common.is_relative_to(source) else common).as_posix()
-    found = {f"{name}/config": stamp(look(common / "config"))}
+    found = {f"{name}/config": stamp(lstat_or_none(common / "config"))}
     if is_folder(os.path.join(common, "hooks")):
         found |= {f"{name}/hooks/{path}": stamp_of(entry) for path, entry in walk(common / "hooks")}
     return found

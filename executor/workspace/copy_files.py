@@ -5,20 +5,28 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from executor.errors import UsageError
-from executor.workspace.protocol import Place
-from executor.workspace.safe_files import copy_entry, is_folder, leaves, look, native, obstacle, walk
+from executor.workspace.protocol import WorkspaceLocation
+from executor.workspace.safe_files import (
+    blocking_parent,
+    copy_entry,
+    escapes_root,
+    is_folder,
+    lstat_or_none,
+    native_path,
+    walk,
+)
 
 _REPORT_EVERY = 10_000
 
 
-def locate(place: Place, names: Sequence[str]) -> list[str]:
+def locate(location: WorkspaceLocation, names: Sequence[str]) -> list[str]:
     """Each name as a path from the source's root. Raises unless it is there and stays inside."""
-    source, paths = Path(place.source), []
+    source, paths = Path(location.source), []
     for name in names:
         if not source.is_absolute():
             raise UsageError(f"copy: {name} cannot be taken from a URL. Clone it and give --repo the folder.")
-        path = Path(os.path.normpath(source / place.subdir / name))
-        if source not in path.parents or leaves(source, path.relative_to(source).as_posix()):
+        path = Path(os.path.normpath(source / location.subdir / name))
+        if source not in path.parents or escapes_root(source, path.relative_to(source).as_posix()):
             raise UsageError(
                 f"copy: {name} leads out of {source}, or into its .git. Name a file that lies inside it."
             )
@@ -28,28 +36,28 @@ def locate(place: Place, names: Sequence[str]) -> list[str]:
     return paths
 
 
-def copy_in(place: Place, paths: Sequence[str]) -> tuple[list[str], list[str]]:
+def copy_in(location: WorkspaceLocation, paths: Sequence[str]) -> tuple[list[str], list[str]]:
     """Copy what the workspace lacks. Returns the paths that were copied, and warnings."""
-    root, copied, warnings = Path(place.root), [], []
+    root, copied, warnings = Path(location.root), [], []
     for path in paths:
-        if blocked := obstacle(root, path):
+        if blocked := blocking_parent(root, path):
             raise UsageError(f"copy: {blocked} is no folder in the workspace, so {path} cannot go there.")
-        if new := _copy_missing(Path(place.source, path).resolve(), root, path):
+        if new := _copy_missing(Path(location.source, path).resolve(), root, path):
             copied += new
-        elif path not in copied and look(root / path):
+        elif path not in copied and lstat_or_none(root / path):
             warnings.append(f"copy: {path} is committed, so segments see the committed version.")
     return copied, warnings
 
 
 def _copy_missing(source: Path, root: Path, path: str) -> list[str]:
-    if look(root / path):
+    if lstat_or_none(root / path):
         if not (is_folder(root / path) and is_folder(source)):
             return []
-        names = sorted(set(os.listdir(native(source))) - {".git"})
+        names = sorted(set(os.listdir(native_path(source))) - {".git"})
         return [new for name in names for new in _copy_missing(source / name, root, f"{path}/{name}")]
     if is_folder(source):
         copy_folder(source, root / path)
-    elif os.path.islink(native(source)) or os.path.isfile(native(source)):
+    elif os.path.islink(native_path(source)) or os.path.isfile(native_path(source)):
         copy_entry(source, root / path)
     else:
         return []
@@ -63,10 +71,10 @@ def copy_folder(source: Path, target: Path, progress: Callable[[str], None] | No
     def enter(folder: str) -> bool:
         if folder.rpartition("/")[2].lower() == ".git":
             return False
-        if not os.access(native(source / folder), os.R_OK | os.X_OK):
+        if not os.access(native_path(source / folder), os.R_OK | os.X_OK):
             unreadable.append(folder)
             return False
-        os.mkdir(native(target / folder))
+        os.mkdir(native_path(target / folder))
         return True
 
     target.mkdir(parents=True, exist_ok=True)

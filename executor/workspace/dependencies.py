@@ -6,7 +6,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from executor.workspace.file_stamps import DEPENDENCY_FOLDERS
-from executor.workspace.safe_files import is_folder, native, obstacle, parents_of, read_start, walk
+from executor.workspace.safe_files import (
+    blocking_parent,
+    is_folder,
+    native_path,
+    parents_of,
+    read_start,
+    walk,
+)
 
 _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 _INSTALLED_BY_A_TOOL = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity", ".bin")
@@ -40,7 +47,7 @@ def _is_dependency_folder(root: Path, folder: str) -> bool:
     name = folder.rpartition("/")[2]
     if name in DEPENDENCY_FOLDERS or name.endswith(".egg-info") or is_folder(root / folder / "conda-meta"):
         return True
-    is_tagged = os.path.lexists(native(root / folder / "CACHEDIR.TAG"))
+    is_tagged = os.path.lexists(native_path(root / folder / "CACHEDIR.TAG"))
     return is_tagged and read_start(root, f"{folder}/CACHEDIR.TAG", len(_CACHE_SIGNATURE)) == _CACHE_SIGNATURE
 
 
@@ -55,9 +62,9 @@ def _venv_among_work(prefix: str, untracked: Sequence[str], known: Collection[st
 def maybe_handwritten(root: Path, left_out: str) -> list[str]:
     """The files in a left-out folder that no tool is known to have put there, such as a test's fixtures."""
     folder, name = root / left_out, left_out.rpartition("/")[2]
-    if obstacle(root, left_out) or not is_folder(folder):
+    if blocking_parent(root, left_out) or not is_folder(folder):
         return []
-    names = set(os.listdir(native(folder)))
+    names = set(os.listdir(native_path(folder)))
     if "pyvenv.cfg" in names:
         names = {name for name in names if name.lower() not in _PARTS_OF_A_VENV.split()}
     elif name not in (*_MAY_BE_WRITTEN_BY_HAND, "bin", "Scripts") or not names.isdisjoint(

@@ -42,7 +42,7 @@ def holds_dependencies(root: Path, folder: str) -> bool:
     return any(os.path.lexists(f"{root}/{folder}/{marker}") for marker in _DEPENDENCY_MARKERS)
 
 
-def own_files(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+def work_files(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """The files and links that are someone's work: not git's, a review's notes, dependencies or caches."""
 
     def enter(folder: str) -> bool:
@@ -65,7 +65,7 @@ def stamp_of(entry: os.DirEntry[str]) -> str:
 
 
 def stamps(root: Path) -> Stamps:
-    return {path: stamp_of(entry) for path, entry in own_files(root)}
+    return {path: stamp_of(entry) for path, entry in work_files(root)}
 
 
 def differing(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:

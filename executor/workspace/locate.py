@@ -11,12 +11,12 @@ from executor.workspace.git import filters
 from executor.workspace.git.checkout import Checkout, enclosing_checkout, read_settings
 from executor.workspace.git.command import OLDEST, GitError, git_version
 from executor.workspace.kinds import clone
-from executor.workspace.protocol import Place
+from executor.workspace.protocol import WorkspaceLocation
 
 _PREFIX = "ccr-chain"
 
 
-def plan_place(
+def plan_location(
     source: str,
     *,
     isolate: bool,
@@ -25,12 +25,12 @@ def plan_place(
     run_id: str,
     home: Path,
     chain_file: Path | None = None,
-) -> tuple[Place, list[str]]:
+) -> tuple[WorkspaceLocation, list[str]]:
     """Where the run would work, and warnings. Changes nothing."""
     if git_version() < OLDEST:
         raise UsageError(f"ccr needs git {'.'.join(map(str, OLDEST))} or later. Upgrade git and try again.")
     home = home.resolve()
-    place = Place(
+    location = WorkspaceLocation(
         kind="snapshot",
         source=source,
         root=str(home / "work" / run_id),
@@ -39,9 +39,9 @@ def plan_place(
     )
     if untrusted and clone.is_url(source):
         clone.check_url(source)
-        return replace(place, kind="clone"), []
+        return replace(location, kind="clone"), []
     workdir = _checked_workdir(Path(source), home)
-    plain = replace(place, source=str(workdir))
+    plain = replace(location, source=str(workdir))
     if not (isolate or untrusted):
         plain = replace(plain, kind="in-place", root=str(workdir), branch=None)
     if untrusted and clone.is_bare(workdir):
@@ -61,12 +61,12 @@ def plan_place(
 
 
 def _plan_in_checkout(
-    plain: Place, checkout: Checkout, subdir: str, home: Path, chain_file: Path | None
-) -> tuple[Place, list[str]]:
+    plain: WorkspaceLocation, checkout: Checkout, subdir: str, home: Path, chain_file: Path | None
+) -> tuple[WorkspaceLocation, list[str]]:
     git = checkout.git
     if subdir and git.ask("check-ignore", "--quiet", f"./{subdir}") is not None:
         return plain, []
-    place = replace(
+    location = replace(
         plain,
         source=str(checkout.root),
         subdir=subdir,
@@ -74,17 +74,17 @@ def _plan_in_checkout(
         base=git.resolve("HEAD"),
     )
     if plain.kind == "in-place":
-        return replace(place, root=str(_checked_workdir(checkout.root, home))), []
+        return replace(location, root=str(_checked_workdir(checkout.root, home))), []
     settings = read_settings(git)
     filters.check_programs(checkout, settings)
     if git.resolve(f"refs/heads/{_PREFIX}"):  # git cannot have both `a` and `a/b`
-        place = replace(place, branch=str(place.branch).replace("/", "-"))
+        location = replace(location, branch=str(location.branch).replace("/", "-"))
     status = git.fields(
         "status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty"
     )
     unseen = [entry[3:] for entry in status if checkout.root / entry[3:] != chain_file]
     warnings = [f"The agent will not see your uncommitted changes: {listed(unseen)}."] if unseen else []
-    return replace(place, kind="worktree"), warnings + filters.unconfigured(checkout, settings)
+    return replace(location, kind="worktree"), warnings + filters.unconfigured(checkout, settings)
 
 
 def _checked_workdir(source: Path, home: Path) -> Path:
@@ -108,25 +108,27 @@ def _ref_name(chain_name: str) -> str:
     return re.sub(r"[^\w-]+", "-", chain_name)[:40].strip("-") or "chain"
 
 
-def relocated(place: Place, home: Path, run_id: str) -> Place:
+def relocated(location: WorkspaceLocation, home: Path, run_id: str) -> WorkspaceLocation:
     """`place` as it is under `home`, to which the user may have moved CCR_HOME since it was recorded."""
     store, root = home.resolve() / "runs" / run_id / "store", home.resolve() / "work" / run_id
-    if str(store) == place.store:
-        return place
-    left_behind = os.path.isdir(place.root) and not os.path.isdir(root)
+    if str(store) == location.store:
+        return location
+    left_behind = os.path.isdir(location.root) and not os.path.isdir(root)
     return replace(
-        place, store=str(store), root=place.root if place.kind == "in-place" or left_behind else str(root)
+        location,
+        store=str(store),
+        root=location.root if location.kind == "in-place" or left_behind else str(root),
     )
 
 
-def git_dirs(place: Place) -> list[Path]:
+def git_dirs(location: WorkspaceLocation) -> list[Path]:
     """The user's git directories, with the `.git` file that may lead to them."""
-    source = Path(place.source)
-    if clone.is_url(place.source):
+    source = Path(location.source)
+    if clone.is_url(location.source):
         return []
-    if place.kind == "clone":
+    if location.kind == "clone":
         found = clone.own_git_dirs(source)
-    elif place.kind != "snapshot" and enclosing_checkout(source) == source:
+    elif location.kind != "snapshot" and enclosing_checkout(source) == source:
         checkout = Checkout.at(source)
         found = [checkout.git_dir, checkout.common_dir]
     else:

@@ -10,9 +10,9 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from executor.errors import CcrError
-from executor.workspace.protocol import Place
+from executor.workspace.protocol import WorkspaceLocation
 
-PATIENCE = 600
+LOCK_TIMEOUT = 600
 
 held: ContextVar[tuple[int, ...]] = ContextVar("held", default=())
 """The descriptors that a git process must inherit."""
@@ -21,15 +21,17 @@ Waiting = Callable[[], None]
 """Is called again and again while a lock is waited for. It ends the wait by raising."""
 
 
-def turn_at(place: Place, shared: Path, waiting: Waiting | None = None) -> AbstractContextManager[None]:
+def lock_between_runs(
+    location: WorkspaceLocation, shared: Path, waiting: Waiting | None = None
+) -> AbstractContextManager[None]:
     """Take turns with other runs at a repository or folder."""
     name = hashlib.sha256(os.fsencode(shared)).hexdigest()[:16]
-    return locked(Path(place.store).parents[2] / "locks" / name, waiting)
+    return locked(Path(location.store).parents[2] / "locks" / name, waiting)
 
 
 def _wait(try_lock: Callable[[], bool], path: Path, waiting: Waiting | None) -> None:
     """Without `waiting`, the wait ends after PATIENCE seconds."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + LOCK_TIMEOUT
     while not try_lock():
         if waiting:
             waiting()

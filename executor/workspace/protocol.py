@@ -14,7 +14,7 @@ NOTES = ".ccr-chain"
 
 
 @dataclass(frozen=True)
-class Place:
+class WorkspaceLocation:
     """All that is needed to find a workspace again. Part of the run record's format."""
 
     kind: Literal["worktree", "snapshot", "clone", "in-place"]
@@ -53,7 +53,7 @@ class Seal:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class MergeCandidate:
     """What the user's files would be after the merge: the last seal, or that with their own changes."""
 
     commit: str
@@ -81,18 +81,18 @@ class Workspace(Protocol):
     """Every method may be called again after ccr was killed in the middle of it, and then finishes."""
 
     @property
-    def place(self) -> Place: ...
+    def location(self) -> WorkspaceLocation: ...
 
-    def occupy(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
+    def exclusive_use(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
         """Keep other runs out of the workspace. `waiting` is called for as long as another is in it."""
 
-    def check_whole(self) -> None:
+    def require_stored_files(self) -> None:
         """Raise if part of what ccr stored about the open workspace is lost. This changes nothing."""
 
     def open(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         """Make the workspace, or take up the one that is there. Returns warnings."""
 
-    def lend(self, folder: Path, *, contained: bool) -> AbstractContextManager[Sequence[Share]]:
+    def open_for_segment(self, folder: Path, *, contained: bool) -> AbstractContextManager[Sequence[Share]]:
         """Give one segment a scratch git directory in `folder`. Yields what a container must mount."""
 
     def read(self, path: str, limit: int) -> str | None:
@@ -130,22 +130,22 @@ class Workspace(Protocol):
     def save_unsealed(self, into: Path) -> list[str]:
         """Copy out what no seal can hold, such as ignored output and edits in a submodule, and name it."""
 
-    def on_trial(self, commit: str | None) -> AbstractContextManager[None]:
+    def prepared_for_recheck(self, commit: str | None) -> AbstractContextManager[None]:
         """Hold the files of `commit`, or of the last seal, for checks. On leaving, all is as before.
 
         Meanwhile `seal` commits nothing: it throws away what a check changed. In place nothing is undone.
         """
 
-    def end_trial(self) -> None:
+    def undo_recheck(self) -> None:
         """Undo a trial that a killed ccr left, if there is one."""
 
-    def merge_turn(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
+    def merge_lock(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
         """Keep other runs from merging into the same files. `waiting` is called while another does."""
 
-    def merge_candidate(self) -> Candidate | None:
+    def merge_candidate(self) -> MergeCandidate | None:
         """Build the merge without touching the user's files, or raise UnsafeMerge. None if it is done."""
 
-    def hand_back(self, checked: Candidate | None = None) -> str | None:
+    def merge(self, checked: MergeCandidate | None = None) -> str | None:
         """Merge the sealed work into the user's files, or raise UnsafeMerge. Returns their new commit.
 
         If the result would not be the tree of `checked`, that error is MovedAgain.

@@ -19,7 +19,7 @@ _BATCH = 1000
 _HUGE = 1 << 30
 
 
-def native(path: Path | str) -> str:
+def native_path(path: Path | str) -> str:
     """An absolute path spelled so that Windows takes it at any length, and takes `nul` for a file."""
     text = os.fspath(path)
     if sys.platform != "win32" or text.startswith("\\\\?\\"):
@@ -28,10 +28,10 @@ def native(path: Path | str) -> str:
     return "\\\\?\\UNC" + text[1:] if text.startswith("\\\\") else "\\\\?\\" + text
 
 
-def look(path: Path | str) -> os.stat_result | None:
+def lstat_or_none(path: Path | str) -> os.stat_result | None:
     """`lstat`, or None where there is nothing to see."""
     try:
-        return os.lstat(native(path))
+        return os.lstat(native_path(path))
     except OSError:
         return None
 
@@ -42,7 +42,7 @@ def is_link(info: os.stat_result) -> bool:
 
 
 def is_folder(path: Path | str) -> bool:
-    info = look(path)
+    info = lstat_or_none(path)
     return info is not None and stat.S_ISDIR(info.st_mode) and not is_link(info)
 
 
@@ -50,7 +50,7 @@ def is_junction(entry: os.DirEntry[str]) -> bool:
     return sys.platform == "win32" and not entry.is_symlink() and is_link(entry.stat(follow_symlinks=False))
 
 
-def is_hollow(path: Path, info: os.stat_result) -> bool:
+def is_huge_sparse_file(path: Path, info: os.stat_result) -> bool:
     """A huge file that is nearly all holes, as a database or a disk image can be. Reading it takes hours."""
     if sys.platform == "win32" or info.st_size <= _HUGE or info.st_blocks * 512 > info.st_size // 100:
         return False
@@ -67,15 +67,15 @@ def parents_of(path: str) -> list[str]:
     return [path[:index] for index, character in enumerate(path) if character == "/"]
 
 
-def obstacle(root: Path, path: str) -> str | None:
+def blocking_parent(root: Path, path: str) -> str | None:
     """The link or file that stands where `path` needs a folder."""
     for parent in parents_of(path):
         if not is_folder(root / parent):
-            return parent if look(root / parent) else None
+            return parent if lstat_or_none(root / parent) else None
     return None
 
 
-def leaves(root: Path, path: str) -> bool:
+def escapes_root(root: Path, path: str) -> bool:
     """Whether links take `path` out of `root`, or into a git directory."""
     real, top = Path(os.path.realpath(root / path)), os.path.realpath(root)
     return not real.is_relative_to(top) or ".git" in map(str.lower, real.relative_to(top).parts)
@@ -83,17 +83,17 @@ def leaves(root: Path, path: str) -> bool:
 
 def open_regular(path: Path) -> BinaryIO | None:
     """`path` opened for reading, unless it is a link, a pipe or anything else but a file."""
-    info = look(path)
+    info = lstat_or_none(path)
     if info is None or not stat.S_ISREG(info.st_mode) or is_link(info):
         return None
     flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    return open(native(path), "rb", opener=lambda name, mode: os.open(name, mode | flags))
+    return open(native_path(path), "rb", opener=lambda name, mode: os.open(name, mode | flags))
 
 
 def read_start(root: Path, path: str, limit: int) -> str | None:
     """The start of a regular file below `root`, reached through no link at all."""
     with suppress(OSError):
-        if not obstacle(root, path) and (file := open_regular(root / path)):
+        if not blocking_parent(root, path) and (file := open_regular(root / path)):
             with file:
                 return file.read(limit).decode("utf-8-sig", errors="replace")
     return None
@@ -102,7 +102,7 @@ def read_start(root: Path, path: str, limit: int) -> str | None:
 def read_inside(root: Path, path: str, limit: int) -> str | None:
     """Like `read_start`, but links that stay inside `root` are followed."""
     root = root.resolve()
-    if leaves(root, path):
+    if escapes_root(root, path):
         return None
     return read_start(root, Path(os.path.realpath(root / path)).relative_to(root).as_posix(), limit)
 
@@ -111,7 +111,7 @@ def walk(
     root: Path, enter: Callable[[str], bool] = lambda folder: True
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """All below `root` that is no folder, with its relative path. `enter` is asked before each folder."""
-    pending = [("", native(root))]
+    pending = [("", native_path(root))]
     while pending:
         prefix, folder = pending.pop()
         for entry in _entries(folder):
@@ -130,9 +130,9 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def grant(path: Path | str, access: int) -> None:
+def ensure_access(path: Path | str, access: int) -> None:
     """Give the owner the `os.access` rights that `path` lacks. It must be no link."""
-    name = native(path)
+    name = native_path(path)
     if not os.access(name, access):
         with suppress(OSError):
             os.chmod(name, stat.S_IMODE(os.lstat(name).st_mode) | access << 6)
@@ -148,15 +148,15 @@ def with_executable_bit(mode: int, executable: bool) -> int:
 
 def copy_entry(source: Path, target: Path) -> None:
     """Copy a file, or a link as a link, to a name that is free."""
-    os.makedirs(native(target.parent), exist_ok=True)
-    shutil.copy2(native(source), native(target), follow_symlinks=False)
+    os.makedirs(native_path(target.parent), exist_ok=True)
+    shutil.copy2(native_path(source), native_path(target), follow_symlinks=False)
 
 
 def make_folder(root: Path, path: str) -> None:
     """See that `path` is a folder below `root`, reached through no link."""
-    if blocked := obstacle(root, f"{path}/"):
+    if blocked := blocking_parent(root, f"{path}/"):
         raise CcrError(f"{root / blocked} is needed as a folder, but is no longer one. Put it back.")
-    os.makedirs(native(root / path), exist_ok=True)
+    os.makedirs(native_path(root / path), exist_ok=True)
 
 
 def open_private(path: str, flags: int) -> int:
@@ -176,15 +176,15 @@ def write_atomically(path: Path, text: str) -> None:
 
 def remove_tree(path: Path) -> list[Path]:
     """Delete a folder, file or link. Returns what is left, such as a file that Windows holds open."""
-    top = native(path.absolute())
+    top = native_path(path.absolute())
     if not is_folder(top):
         return [] if _unlink(top) else [path]
     files, folders, pending = [], [], [top]
     while pending:
         folder = pending.pop()
-        grant(folder, os.R_OK | os.W_OK | os.X_OK)
+        ensure_access(folder, os.R_OK | os.W_OK | os.X_OK)
         if len(folder) > len(top) + _DEEP:
-            folder = _hoist(folder, top)
+            folder = _move_up(folder, top)
         folders.append(folder)
         for entry in _entries(folder):
             if entry.is_dir(follow_symlinks=False) and not is_junction(entry):
@@ -195,7 +195,7 @@ def remove_tree(path: Path) -> list[Path]:
     for folder in reversed(folders):
         with suppress(OSError):
             os.rmdir(folder)
-    return [path / name[len(top) + 1 :] for name in left] or ([path] if look(top) else [])
+    return [path / name[len(top) + 1 :] for name in left] or ([path] if lstat_or_none(top) else [])
 
 
 def _unlink_all(names: list[str]) -> list[str]:
@@ -210,7 +210,7 @@ def _unlink_all(names: list[str]) -> list[str]:
         return [name for left in pool.map(unlink_batch, range(0, len(names), _BATCH)) for name in left]
 
 
-def _hoist(folder: str, top: str) -> str:
+def _move_up(folder: str, top: str) -> str:
     """Move a deep folder up, since a tree can be deeper than the longest path that the system takes."""
     nearer = os.path.join(top, secrets.token_hex(8))
     try:
@@ -224,10 +224,10 @@ def _unlink(name: str) -> bool:
     try:
         os.unlink(name)
     except OSError:
-        info = look(name)
+        info = lstat_or_none(name)
         if info and sys.platform == "win32" and not is_link(info):
             with suppress(OSError):
                 os.chmod(name, stat.S_IWRITE)
                 os.unlink(name)
-        return look(name) is None
+        return lstat_or_none(name) is None
     return True

@@ -13,7 +13,14 @@ from executor.workspace.command_paths import loaded_by
 from executor.workspace.git.checkout import Checkout, Settings
 from executor.workspace.git.command import ABSENT, LINK, Delta
 from executor.workspace.protocol import Change
-from executor.workspace.safe_files import is_folder, leaves, native, obstacle, parents_of, walk
+from executor.workspace.safe_files import (
+    blocking_parent,
+    escapes_root,
+    is_folder,
+    native_path,
+    parents_of,
+    walk,
+)
 
 # Each is a file or a folder, at any depth.
 _HOOKS = (
@@ -104,20 +111,22 @@ def _folded(path: str) -> str:
 
 def _is_bad_link(root: Path, path: str) -> bool:
     try:
-        target = os.readlink(native(root / path)).replace("\\", "/")
+        target = os.readlink(native_path(root / path)).replace("\\", "/")
     except OSError:
         return True  # what it was sealed as cannot be told from here
     landing = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
     if landing.partition("/")[0] in ("", "..") or re.match(r"[A-Za-z]:", target):
         return True
     # A link named `.github` brings workflows along, whatever they are called where they lie.
-    return leaves(root, path) or bool(re.search(r"(^|/)\.(github|gitea|forgejo|gitlab)$", _folded(path)))
+    return escapes_root(root, path) or bool(
+        re.search(r"(^|/)\.(github|gitea|forgejo|gitlab)$", _folded(path))
+    )
 
 
 def _is_git_directory(root: Path, folder: str) -> bool:
-    if obstacle(root, folder) or not is_folder(root / folder):
+    if blocking_parent(root, folder) or not is_folder(root / folder):
         return True  # it was sealed as a folder, and what it held cannot be told from here
-    names = {_folded(name) for name in os.listdir(native(root / folder))}
+    names = {_folded(name) for name in os.listdir(native_path(root / folder))}
     return "head" in names and not names.isdisjoint({"objects", "refs", "commondir"})
 
 

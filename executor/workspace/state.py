@@ -12,7 +12,7 @@ _FILE = "workspace.json"
 
 
 @dataclass
-class Memory:
+class WorkspaceState:
     phase: Literal["new", "open", "removed"] = "new"
     base: str | None = None
     tip: str | None = None
@@ -41,12 +41,12 @@ class Memory:
     objects_borrowed: bool = False
     """A saved git directory needs the objects of the seals."""
     rolling_back_to: str | None = None
-    on_trial: str | None = None
+    recheck_commit: str | None = None
     """The commit whose files are in the workspace for a check. Nothing there is work until it is undone."""
     final_changes: list[tuple[str, Literal["added", "modified", "deleted"], bool]] | None = None
 
     @classmethod
-    def load(cls, store: Path) -> "Memory":
+    def load(cls, store: Path) -> "WorkspaceState":
         try:
             saved = json.loads((store / _FILE).read_bytes())
             return cls(**{known.name: saved[known.name] for known in fields(cls) if known.name in saved})

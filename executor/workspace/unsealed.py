@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from executor.workspace.file_stamps import Stamps, own_files, stamp, stamp_of, stamps
+from executor.workspace.file_stamps import Stamps, stamp, stamp_of, stamps, work_files
 from executor.workspace.safe_files import (
+    blocking_parent,
     copy_entry,
-    grant,
+    ensure_access,
+    escapes_root,
     is_folder,
-    is_hollow,
-    leaves,
-    look,
-    native,
-    obstacle,
+    is_huge_sparse_file,
+    lstat_or_none,
+    native_path,
     parents_of,
     remove_tree,
 )
@@ -32,7 +32,7 @@ def stamp_provided(root: Path, paths: Iterable[str]) -> Stamps:
         if is_folder(root / path):
             found |= {f"{path}/{name}": value for name, value in stamps(root / path).items()}
         else:
-            found[path] = stamp(look(root / path))
+            found[path] = stamp(lstat_or_none(root / path))
     return found
 
 
@@ -45,16 +45,16 @@ def save(
 ) -> list[str]:
     """Copy the files that are neither `sealed` nor still as `provided`, and name them."""
     saved = []
-    for path, entry in own_files(root):
+    for path, entry in work_files(root):
         if left_out and any(part in left_out for part in (*parents_of(path), path)):
             continue
         if path in sealed or path.endswith(_NOISE) or provided.get(path) == stamp_of(entry):
             continue
-        if entry.is_symlink() and (leaves(root, path) or os.path.isabs(os.readlink(entry.path))):
+        if entry.is_symlink() and (escapes_root(root, path) or os.path.isabs(os.readlink(entry.path))):
             continue
         _save_file(root, into, path)
         saved.append(path)
-    if deleted := sorted(path for path in provided if not look(root / path)):
+    if deleted := sorted(path for path in provided if not lstat_or_none(root / path)):
         into.mkdir(parents=True, exist_ok=True)
         name = DELETIONS if DELETIONS not in saved else f"ccr-{DELETIONS}"
         remove_tree(into / name)
@@ -71,17 +71,19 @@ def save_files(root: Path, into: Path, paths: Collection[str]) -> list[str]:
 
 
 def _save_file(root: Path, into: Path, path: str) -> None:
-    remove_tree(into / (obstacle(into, path) or path))
+    remove_tree(into / (blocking_parent(into, path) or path))
     keep_copy(root / path, into / path)
 
 
 def keep_copy(source: Path, target: Path) -> None:
-    if (info := look(source)) and is_hollow(source, info):  # a copy would fill its holes, and the disk
+    if (info := lstat_or_none(source)) and is_huge_sparse_file(
+        source, info
+    ):  # a copy would fill its holes, and the disk
         target.parent.mkdir(parents=True, exist_ok=True)
         os.link(source, target)
         return
-    if not os.path.islink(native(source)):
-        grant(source, os.R_OK)
+    if not os.path.islink(native_path(source)):
+        ensure_access(source, os.R_OK)
     copy_entry(source, target)
 
 

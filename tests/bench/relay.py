@@ -12,7 +12,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from containers.gateway import Grant, Provider, parse_host_rule
+from containers.gateway import GatewayConfig, Provider, parse_host_rule
 from executor.agent.scripted import ScriptedModel
 from tests.helpers.backend_rig import Rig
 
@@ -68,9 +68,9 @@ def traffic(root):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"127.0.0.1:{server.server_port}"
         provider = Provider(model.url, {"x-api-key": model.key})
-        with rig.segment(Grant(provider=provider, hosts=[parse_host_rule(address)])) as site:
+        with rig.segment(GatewayConfig(provider=provider, hosts=[parse_host_rule(address)])) as environment:
             done = rig.finish(
-                [*rig.python(CLIENT), site.gateway_url, rig.gateway.placeholder, f"http://{address}/"]
+                [*rig.python(CLIENT), environment.gateway_url, rig.gateway.placeholder, f"http://{address}/"]
             )
         server.shutdown()
     return json.loads(done.stdout)

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from executor.workspace.kinds.table import workspace_at
-from executor.workspace.locate import plan_place
+from executor.workspace.locate import plan_location
 from tests.helpers.support import User, write_files
 
 SMALL, LARGE = 5_000, 50_000
@@ -55,15 +55,15 @@ def with_git(user, repo, size):
 
 def with_ccr(user, repo, size):
     options = {"chain_name": "bench", "run_id": secrets.token_hex(4), "home": user.ccr_home}
-    place, _ = plan_place(str(repo), isolate=True, untrusted=False, **options)
-    workspace = workspace_at(place)
+    location, _ = plan_location(str(repo), isolate=True, untrusted=False, **options)
+    workspace = workspace_at(location)
     workspace.open([], lambda message: None)
-    with workspace.lend(user.tmp, contained=True):
-        added = edit(place.root, size)
+    with workspace.open_for_segment(user.tmp, contained=True):
+        added = edit(location.root, size)
     workspace.seal("work")
     workspace.changes()
     workspace.save_unsealed(user.tmp / "saved")
-    workspace.hand_back()
+    workspace.merge()
     assert not workspace.remove()
     return added
 

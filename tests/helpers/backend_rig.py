@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import psutil
 
 from containers.docker.sandbox import Limits
-from containers.gateway import Gateway, Grant
+from containers.gateway import Gateway, GatewayConfig
 from containers.mounts import Share
 from executor.agent.binary import find_claude
-from executor.backends.protocol import Launch, Setup
+from executor.backends.protocol import BackendConfig, Launch
 from executor.backends.table import make_backend
 
 
@@ -28,10 +28,12 @@ class Rig:
         run_id = run_id or secrets.token_hex(4)
         self.root, self.home, self.work = root, root / "ccr home", root / "ccr home" / "work" / run_id
         folder = self.home / "tmp" / run_id
-        self.setup = Setup(run_id, self.home, folder, self.home / "cache", find_claude(), limits or Limits())
+        self.config = BackendConfig(
+            run_id, self.home, folder, self.home / "cache", find_claude(), limits or Limits()
+        )
         for path in (folder, self.work):
             path.mkdir(parents=True, exist_ok=True)
-        self.backend = make_backend(name, self.setup)
+        self.backend = make_backend(name, self.config)
         self.progress = []
 
     @contextmanager
@@ -44,27 +46,30 @@ class Rig:
         return [sys.executable if self.backend.name == "worktree" else "python3", "-c", code]
 
     @contextmanager
-    def segment(self, grant=None):
-        folder = self.setup.folder / secrets.token_hex(4)
+    def segment(self, gateway_config=None):
+        folder = self.config.folder / secrets.token_hex(4)
         folder.mkdir()
-        with Gateway(grant or Grant()) as self.gateway, self.backend.site(folder, self.gateway) as self.site:
-            yield self.site
+        with (
+            Gateway(gateway_config or GatewayConfig()) as self.gateway,
+            self.backend.open_environment(folder, self.gateway) as self.environment,
+        ):
+            yield self.environment
 
     def start(self, command, stdin=b"", shares=(), env=None):
         argv = self.backend.shell(command) if isinstance(command, str) else command
-        env = {**self.site.env, **(env or {})}
+        env = {**self.environment.env, **(env or {})}
         return self.backend.start(Launch(argv, self.work, env, stdin, [Share(self.work), *shares]))
 
     def finish(self, command, **options):
         with self.start(command, **options) as process:
             return collect(process)
 
-    def run(self, command, grant=None, **options):
-        with self.segment(grant):
+    def run(self, command, gateway_config=None, **options):
+        with self.segment(gateway_config):
             return self.finish(command, **options)
 
     def containers(self, engine):
-        return engine.api.containers(all=True, filters={"label": f"ccr.run={self.setup.run_id}"})
+        return engine.api.containers(all=True, filters={"label": f"ccr.run={self.config.run_id}"})
 
 
 def collect(process):

@@ -10,33 +10,33 @@ from containers.errors import SandboxError
 from containers.gateway import Gateway
 from executor.backends.host.environment import host_environment
 from executor.backends.host.pipes import PipedProcess
-from executor.backends.protocol import BackendName, Launch, Process, Setup, Site
+from executor.backends.protocol import BackendConfig, BackendName, Launch, Process, SegmentEnvironment
 
 if sys.platform == "win32":
     from executor.backends.host.windows import ProcessTree, await_end, shell
 else:
     from executor.backends.host.posix import ProcessTree, await_end, shell
 
-__all__ = ["WorktreeBackend", "await_end"]
+__all__ = ["HostBackend", "await_end"]
 
 
-class WorktreeBackend:
+class HostBackend:
     name: BackendName = "worktree"
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, config: BackendConfig) -> None:
+        self._config = config
 
     def prepare(self, progress: Callable[[str], None]) -> None:
         """The host needs no preparing."""
 
     @contextmanager
-    def site(self, folder: Path, gateway: Gateway) -> Iterator[Site]:
+    def open_environment(self, folder: Path, gateway: Gateway) -> Iterator[SegmentEnvironment]:
         tmp, config = folder / "tmp", folder / "config"
         tmp.mkdir(mode=0o700)
         config.mkdir(mode=0o700)
-        yield Site(
+        yield SegmentEnvironment(
             gateway_url=f"http://127.0.0.1:{gateway.listen()}",
-            claude=self._setup.claude,
+            claude=self._config.claude,
             home=str(Path.home()),
             tmp=str(tmp),
             config_dir=str(config),
@@ -49,7 +49,7 @@ class WorktreeBackend:
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
         try:
-            tree = ProcessTree(launch, self._setup.folder)
+            tree = ProcessTree(launch, self._config.folder)
         except (OSError, ValueError) as error:
             raise SandboxError(f"Cannot start {launch.argv[0]} in {launch.cwd}: {error}") from error
         process = PipedProcess(tree, launch.stdin)

@@ -15,7 +15,7 @@ from executor.errors import UsageError
 
 if TYPE_CHECKING:
     from executor.batch.record import Batch
-    from executor.run.plan import Request
+    from executor.run.plan import RunRequest
 
 MAX_JOBS = 1000
 
@@ -61,7 +61,7 @@ def batch(
     Each is cloned and run unattended in a container, as by `ccr chain --repo --auto`. Nothing is merged:
     each repository that changed leaves a patch.
     """
-    from executor.batch.arguments import Order, new_batch, resumed_batch
+    from executor.batch.arguments import BatchArguments, new_batch, resumed_batch
     from executor.batch.repo_list import read_repos
     from executor.chain.load import load_chain
     from executor.cli.terminal.output import say, warning
@@ -74,14 +74,14 @@ def batch(
     listed, warnings = (None, []) if repos is None else read_repos(repos, Path.cwd())
     for each in warnings:
         say(warning(each))
-    order = Order(loaded, listed, options.chosen_input(text, input_file), **flags)
-    chosen = new_batch(order, Path.cwd()) if resume is None else resumed_batch(order, resume)
+    arguments = BatchArguments(loaded, listed, options.chosen_input(text, input_file), **flags)
+    chosen = new_batch(arguments, Path.cwd()) if resume is None else resumed_batch(arguments, resume)
     _watch(*chosen, retry_failed=retry_failed, as_json=as_json)
 
 
-def _watch(batch: "Batch", request: "Request", *, retry_failed: bool, as_json: bool) -> None:
+def _watch(batch: "Batch", request: "RunRequest", *, retry_failed: bool, as_json: bool) -> None:
     from executor.batch.job import check_sandbox
-    from executor.batch.job_runner import open_crew
+    from executor.batch.job_runner import open_job_runner
     from executor.batch.loop import BatchLoop
     from executor.cli.terminal.output import say
     from executor.cli.views.batch_progress import make_progress
@@ -94,17 +94,17 @@ def _watch(batch: "Batch", request: "Request", *, retry_failed: bool, as_json: b
     stop = Stop()
     with on_signals(stop.request), ExitStack() as stack:
         with stop.interruptible():
-            crew = stack.enter_context(open_crew(batch.state.scheduler, batch.state.id))
-            for plan in dict.fromkeys(crew.ask(describe_plan, request)):
+            runner = stack.enter_context(open_job_runner(batch.state.scheduler, batch.state.id))
+            for plan in dict.fromkeys(runner.call_everywhere(describe_plan, request)):
                 say(plan)
             say("Checking the sandbox, and pulling its image if it is missing.")
-            crew.ask(check_sandbox, request)
+            runner.call_everywhere(check_sandbox, request)
         stack.enter_context(batch.held())
-        loop = BatchLoop(batch, request, crew, retry_failed=retry_failed)
+        loop = BatchLoop(batch, request, runner, retry_failed=retry_failed)
         say("\n".join(opening_lines(batch, len(loop.waiting), loop.slots)))
         with stop.reacting(loop.interrupt), make_progress(batch, loop) as progress:
             halt = loop.run(progress.show)
         code = print_results(batch, halt, as_json=as_json)
-        if loop.going:  # Python would wait for their threads. Their containers end with this process.
+        if loop.running:  # Python would wait for their threads. Their containers end with this process.
             os._exit(code)
     sys.exit(code)

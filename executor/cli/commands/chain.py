@@ -69,18 +69,18 @@ def chain(
       ccr chain schema            prints the file's JSON Schema
     """
     from executor.chain.load import load_chain
-    from executor.cli.foreground import watch
+    from executor.cli.foreground import run_in_foreground
     from executor.cli.terminal.profile_picker import choose_profile
-    from executor.run.loop import start
-    from executor.run.plan import Request, plan_run
+    from executor.run.loop import start_run
+    from executor.run.plan import RunRequest, plan_run
 
     verbosity = options.verbosity(quiet, verbose)
-    request = Request(load_chain(file), Path.cwd(), options.chosen_input(text, input_file), **flags)
+    request = RunRequest(load_chain(file), Path.cwd(), options.chosen_input(text, input_file), **flags)
     plan = plan_run(request, choose_profile)
     if dry_run:
         _print_plan(plan, as_json)
     else:
-        sys.exit(watch(start, plan, verbosity, as_json=as_json))
+        sys.exit(run_in_foreground(start_run, plan, verbosity, as_json=as_json))
 
 
 def _print_plan(plan: "Plan", as_json: bool) -> None:

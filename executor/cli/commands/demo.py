@@ -12,7 +12,7 @@ from containers.errors import SandboxError
 from executor.agent.scripted import ScriptedModel
 from executor.backends.table import choose_backend
 from executor.chain.load import load_chain
-from executor.cli.foreground import watch
+from executor.cli.foreground import run_in_foreground
 from executor.cli.terminal.output import say
 from executor.cli.views import wording
 from executor.cli.views.attempt import heading
@@ -20,8 +20,8 @@ from executor.demo import sample_project as play
 from executor.errors import CcrError, UsageError
 from executor.escaping import plain
 from executor.programs import find_program
-from executor.run.loop import start
-from executor.run.plan import Request, plan_run
+from executor.run.loop import start_run
+from executor.run.plan import RunRequest, plan_run
 from executor.workspace.safe_files import remove_tree
 
 
@@ -68,10 +68,10 @@ def _perform(scratch: Path, backend: str) -> int:
         for args in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Add a leap year rule"]):
             _git(project, *args)
         say(f"Before: the project's test {_test_result(project)}.\n")
-        request = Request(
+        request = RunRequest(
             load_chain(scratch / "demo.chain.yaml"), project, play.TASK, auto=True, backend=backend
         )
-        code = watch(start, plan_run(request), "normal", hints=False)
+        code = run_in_foreground(start_run, plan_run(request), "normal", hints=False)
     say(f"\nAfter: the project's test {_test_result(project)}. Its history:", err=False)
     say("\n".join(wording.quoted(_git(project, "log", "--format=%h %s"))), err=False)
     say("The scratch project is now deleted. Next: `ccr profile add NAME`, `ccr chain init`.", err=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from containers.docker.diagnosis import Check, check_engine
+from containers.docker.diagnosis import Diagnosis, check_engine
 from executor.agent.binary import find_claude
 from executor.backends.table import choose_backend
 from executor.cli.tab_completion import complete_profile
@@ -35,7 +35,7 @@ def doctor(name: str | None, sandbox: bool) -> None:
     sys.exit(1 if failed else 0)
 
 
-def _checks(name: str | None, sandbox: bool) -> Iterator[Check]:
+def _checks(name: str | None, sandbox: bool) -> Iterator[Diagnosis]:
     catalog = load_catalog()
     if name is None:
         yield check_git()

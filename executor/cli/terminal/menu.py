@@ -75,8 +75,8 @@ class _Menu:
 
     def _lines(self) -> StyleAndTextTuples:
         lines: StyleAndTextTuples = []
-        for place, index in enumerate(self.shown):
-            style, mark = ("reverse", ">") if place == self.position else ("", " ")
+        for row, index in enumerate(self.shown):
+            style, mark = ("reverse", ">") if row == self.position else ("", " ")
             lines.append((style, f"{mark} {self.rows[index]}\n"))
         return lines or [("", "  Nothing matches.")]
 

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from executor.batch.loop import BatchLoop
 from executor.batch.record import Batch
-from executor.batch.state import Result
+from executor.batch.state import JobResult
 from executor.cli.terminal.output import can_redraw, say
 from executor.cli.views import wording
 from executor.cli.views.batch_results import coloured
@@ -43,7 +43,7 @@ class LineProgress:
     def __exit__(self, *_: object) -> None:
         """Lines leave nothing to take down."""
 
-    def show(self, number: int, result: Result) -> None:
+    def show(self, number: int, result: JobResult) -> None:
         repo = one_line(self._batch.repo(number))
         with self._lock:
             self._costs[number] = result.cost_usd
@@ -61,7 +61,7 @@ class LineProgress:
         say(text)
 
 
-def _ending(repo: str, result: Result) -> str:
+def _ending(repo: str, result: JobResult) -> str:
     facts = wording.spending(result.tokens, result.cost_usd or None)
     blocked = sum(segment["blocked"] for segment in result.segments)
     line = ", ".join([f"{coloured(result.outcome, result.outcome)} {repo}", *facts])
@@ -98,7 +98,7 @@ class LiveProgress(LineProgress):
             self._console.print(Text.from_ansi(text), soft_wrap=True)
 
     def _render(self) -> RenderableType:
-        going = list(self._since.copy().items())
+        running = list(self._since.copy().items())
         table = Table.grid(
             Column(width=1),
             Column(no_wrap=True, ratio=1),
@@ -107,9 +107,9 @@ class LiveProgress(LineProgress):
             padding=(0, 2),
             expand=True,
         )
-        for number, since in going[:MAX_ROWS]:
+        for number, since in running[:MAX_ROWS]:
             table.add_row(*self._row(number, since))
-        notes = [f"… and {len(going) - MAX_ROWS} more"] * (len(going) > MAX_ROWS)
+        notes = [f"… and {len(running) - MAX_ROWS} more"] * (len(running) > MAX_ROWS)
         notes += ["Stopping, and sealing the work. Ctrl-C again quits at once."] * self._loop.interrupted
         return Group("", table, *(Text(note, "yellow") for note in notes), self._bar())
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from executor.batch.job import plan_any
+from executor.batch.job import plan_for_any_repo
 from executor.batch.record import Batch
-from executor.batch.state import Standing
+from executor.batch.state import JobStatus
 from executor.batch.summary import summarize_batch
 from executor.cli.terminal.output import print_json, say, warning
 from executor.cli.views import wording
 from executor.cli.views.plan import plan_lines
 from executor.escaping import one_line
-from executor.run.plan import Request
+from executor.run.plan import RunRequest
 from executor.run.record.state import Tokens
 from executor.run.stop import Halt
 from executor.wording import COST_LABEL, duration, money, size
@@ -23,9 +23,9 @@ _HEAD = ("#", "OUTCOME", "RUN", "TIME", "TOKENS", "COST", "PATCH", "REPOSITORY")
 _JUSTIFY = (str.rjust, str.ljust, str.ljust, str.rjust, str.rjust, str.rjust, str.rjust)
 
 
-def describe_plan(request: Request) -> str:
+def describe_plan(request: RunRequest) -> str:
     """Runs where the jobs will. A plan holds keys, so only this text leaves a worker."""
-    plan = plan_any(request)
+    plan = plan_for_any_repo(request)
     return "\n".join([*plan_lines(plan, dry_run=True), *map(warning, plan.warnings)])
 
 
@@ -39,7 +39,7 @@ def opening_lines(batch: Batch, due: int, slots: int) -> Iterator[str]:
         yield f"Cap on the whole batch: ${state.max_cost_usd:g} ({COST_LABEL})"
 
 
-def coloured(outcome: Standing, text: str) -> str:
+def coloured(outcome: JobStatus, text: str) -> str:
     return click.style(text, fg=_COLOURS.get(outcome, "yellow"), bold=True)
 
 
@@ -86,7 +86,7 @@ def _problems(batch: Batch) -> Iterator[str]:
 
 
 def _totals(batch: Batch, summary: dict[str, Any]) -> Iterator[str]:
-    outcome: Standing = "failed" if summary["exit_code"] else "passed"
+    outcome: JobStatus = "failed" if summary["exit_code"] else "passed"
     yield f"{coloured(outcome, f'Batch {batch.state.id}:')} {one_line(summary['message'])}"
     if spent := wording.spending(Tokens(**summary["tokens"]), summary["cost_usd"] or None):
         yield ", ".join(spent) + f" ({COST_LABEL})" * bool(summary["cost_usd"])

@@ -53,10 +53,10 @@ class LineView:
                 yield one_line(event.text)
             case events.Started(attempt=attempt):
                 self._noticed.clear()
-                place = f"[{attempt.index + 1}/{len(self.state.chain.segments)}]"
+                position = f"[{attempt.index + 1}/{len(self.state.chain.segments)}]"
                 what = attempt.profile or self.state.chain.segments[attempt.index].run or ""
                 name = click.style(wording.title(attempt), bold=True)
-                yield f"{place} {name}  {wording.clipped(what.strip())}"
+                yield f"{position} {name}  {wording.clipped(what.strip())}"
             case events.Ended():
                 yield f"  {wording.attempt_line(event.attempt)}"
             case events.Output():

@@ -93,7 +93,7 @@ class LiveView(LineView):
         return [
             self._spinner if running else "",
             Text(wording.title(attempt), "bold"),
-            Text.from_ansi(wording.standing(attempt)),
+            Text.from_ansi(wording.coloured_status(attempt)),
             duration(time.monotonic() - self._since if running else attempt.seconds),
             counted(attempt.tokens.total, "token") if attempt.profile else "",
             Text(wording.clipped(self._doing) if running else "", "dim"),

@@ -18,7 +18,7 @@ from executor.cli.views.event_lines import LineView
 from executor.errors import UsageError
 from executor.escaping import one_line
 from executor.run import segment_order
-from executor.run.merge_rules import marked, pending_rechecks, review_objection, would_merge
+from executor.run.merge_rules import mark_sensitive, pending_rechecks, review_objection, would_merge
 from executor.run.outside_deletions import deleted_outside
 from executor.run.pause import Choice, Pause
 from executor.run.record.state import Attempt
@@ -63,11 +63,11 @@ def _attempts(pause: Pause) -> list[Attempt]:
 
 def _situation(pause: Pause) -> Iterator[str]:
     state, upcoming = pause.record.state, pause.upcoming
-    isolated = state.place.kind != "in-place"
+    isolated = state.location.kind != "in-place"
     for attempt in _attempts(pause):
         yield from attempt_lines(pause.record, attempt)
     if isolated and state.attempts and not (upcoming and pause.after):
-        changes = marked(state, pause.workspace.changes())
+        changes = mark_sensitive(state, pause.workspace.changes())
         yield heading(f"The whole run changed {counted(len(changes), 'file')}")
         yield from wording.change_lines(changes, len(changes))
     if upcoming:
@@ -87,7 +87,7 @@ def _situation(pause: Pause) -> Iterator[str]:
         yield from _recheck_lines(pause)
         yield from deletion_lines(deleted_outside(state, pause.workspace))
     if isolated:
-        yield f"Edits that you make now are kept: {one_line(str(state.place.cwd))}"
+        yield f"Edits that you make now are kept: {one_line(str(state.location.cwd))}"
 
 
 def _recheck_lines(pause: Pause) -> Iterator[str]:
@@ -108,7 +108,7 @@ def deletion_lines(paths: Sequence[str]) -> Iterator[str]:
 
 def _keys(pause: Pause) -> dict[str, str]:
     state, upcoming = pause.record.state, pause.upcoming
-    isolated = state.place.kind != "in-place"
+    isolated = state.location.kind != "in-place"
     keys = {"y": "go on" if upcoming else "merge" if would_merge(state, pause.workspace) else "finish"}
     if isolated:
         keys["d"] = "diff"

@@ -38,8 +38,8 @@ def plan_lines(plan: Plan, *, dry_run: bool = False) -> Iterator[str]:
     )
     yield _field("backend", state.backend + _limits(state))
     yield from (f"    {line}" for line in _BACKENDS[state.backend])
-    yield _field("workspace", _WORKSPACES[state.place.kind].format(state.place.source))
-    if state.place.kind != "in-place":
+    yield _field("workspace", _WORKSPACES[state.location.kind].format(state.location.source))
+    if state.location.kind != "in-place":
         yield _field("at the end", _ending(plan))
     yield _field("redlines", _REDLINES)
     if chain.max_cost_usd is not None:
@@ -83,7 +83,7 @@ def _ending(plan: Plan) -> str:
         return "kept, never merged"
     needs = ["the review passes"] * any(segment.review for segment in state.chain.segments)
     needs += ["you approve"] * (not plan.auto)
-    return f"merged into {state.place.start_branch or 'your files'}" + (
+    return f"merged into {state.location.start_branch or 'your files'}" + (
         f" if {' and '.join(needs)}" if needs else ""
     )
 

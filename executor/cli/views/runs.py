@@ -24,7 +24,7 @@ def recover(record: Record) -> None:
     try:
         recovery.recover_if_dead(record)
     except (CcrError, OSError) as error:
-        say(warning(f"Run {record.state.id} is not sealed yet, in {record.state.place.root}. {error}"))
+        say(warning(f"Run {record.state.id} is not sealed yet, in {record.state.location.root}. {error}"))
 
 
 def print_runs(home: Path, *, as_json: bool) -> None:
@@ -49,7 +49,7 @@ def print_run(record: Record, *, as_json: bool) -> None:
     lines = [
         heading(one_line(f"Run {state.id} of {state.chain.name}: {describe(record)}")),
         f"Started {state.started.astimezone():%Y-%m-%d %H:%M}, on the {state.backend} backend",
-        one_line(f"Source: {state.place.source}"),
+        one_line(f"Source: {state.location.source}"),
         one_line(f"Record: {record.folder}"),
         *map(warning, state.warnings),
     ]
@@ -63,7 +63,7 @@ def _entry(record: Record) -> dict[str, object]:
     state = record.state
     return summarize(record) | {
         "name": state.chain.name,
-        "source": state.place.source,
+        "source": state.location.source,
         "started": state.started.isoformat(),
         "state": describe(record),
         "bytes": _disk_use(record),
@@ -75,7 +75,7 @@ def _print_table(records: list[Record]) -> None:
     for record in records:
         state = record.state
         age = duration((now() - state.started).total_seconds())
-        what = one_line(f"{state.chain.name}  {state.place.source}")
+        what = one_line(f"{state.chain.name}  {state.location.source}")
         rows.append((state.id, age, size(_disk_use(record)), describe(record), what))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -83,8 +83,8 @@ def _print_table(records: list[Record]) -> None:
 
 
 def _disk_use(record: Record) -> int:
-    place, total = record.state.place, 0
-    for top in (record.folder, *([] if place.kind == "in-place" else [Path(place.root)])):
+    location, total = record.state.location, 0
+    for top in (record.folder, *([] if location.kind == "in-place" else [Path(location.root)])):
         for folder, _, names in os.walk(top):
             for name in names:
                 with suppress(OSError):

@@ -78,10 +78,10 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     label = f" ({COST_LABEL})" * (state.cost_usd is not None)
     yield f"Run {state.id}: {', '.join(totals)}{label}" + f", {blocked} blocked" * bool(blocked)
     if state.opened:
-        branch = f", on the branch {state.place.branch}" if state.place.branch else ""
-        yield one_line(f"The work is in {state.place.root}{branch}.")
+        branch = f", on the branch {state.location.branch}" if state.location.branch else ""
+        yield one_line(f"The work is in {state.location.root}{branch}.")
     if state.saved:
-        in_place = state.place.kind == "in-place"
+        in_place = state.location.kind == "in-place"
         what = "The run deleted or overwrote these, now" if in_place else "Not committed, but"
         yield one_line(f"{what} saved in {record.saved}: {listed(state.saved, 30)}")
     if state.leftovers:
@@ -103,7 +103,7 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
             yield "resume", "finish the run"
     elif outcome.status != "merged" and (state.chain.segments[left].run or not cap_reached(state)):
         yield "resume", f"go on from {one_line(state.chain.segments[left].name)}"
-    if state.opened and state.place.kind != "in-place":
+    if state.opened and state.location.kind != "in-place":
         yield "diff", "read the work"
         if not state.untrusted:
             yield "merge", "take it"

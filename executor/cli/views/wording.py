@@ -23,7 +23,7 @@ def title(attempt: Attempt) -> str:
     return one_line(attempt.name) + (f" (attempt {attempt.attempt})" if attempt.attempt > 1 else "")
 
 
-def standing(attempt: Attempt) -> str:
+def coloured_status(attempt: Attempt) -> str:
     """An attempt's verdict or status, in its colour."""
     word = (attempt.status == "done" and attempt.verdict) or attempt.status
     colours = {"done": "green", "pass": "green", "failed": "red", "running": "cyan"}
@@ -35,7 +35,7 @@ def attempt_line(attempt: Attempt) -> str:
     facts += spending(attempt.tokens, attempt.cost_usd)
     facts += [f"{counted(attempt.changed, 'file')} changed"] * bool(attempt.changed)
     facts += [f"{attempt.blocked} blocked"] * bool(attempt.blocked)
-    return ", ".join([f"{click.style(title(attempt), bold=True)}: {standing(attempt)}", *facts])
+    return ", ".join([f"{click.style(title(attempt), bold=True)}: {coloured_status(attempt)}", *facts])
 
 
 def clipped(text: str, width: int = 200) -> str:

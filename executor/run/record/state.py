@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from executor.chain.schema import Chain
-from executor.workspace.protocol import Change, Place
+from executor.workspace.protocol import Change, WorkspaceLocation
 
 FORMAT = 1
 
@@ -123,7 +123,7 @@ class RunState(Stored):
     """Each model segment's qualified profile, so that `resume` uses the same ones."""
     paths: dict[str, str] = Field(default_factory=dict)
     """What each of `allow_paths` resolved to at the start."""
-    place: Place
+    location: WorkspaceLocation = Field(alias="place")
     opened: bool = False
     """Whether the workspace is there, whole."""
     attempts: list[Attempt] = Field(default_factory=list)

@@ -47,7 +47,7 @@ class Record:
             if content["format"] > FORMAT:
                 raise UsageError(f"Run {run_id} was recorded by a newer ccr. Upgrade ccr to open it.")
             state = RunState.model_validate(content)
-            state.place = relocated(state.place, home, run_id)
+            state.location = relocated(state.location, home, run_id)
             return cls(home, state)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(
@@ -122,13 +122,13 @@ class Record:
         write_atomically(private_folder(self.folder_of(attempt)) / f"{name}.md", self.scrub(text))
 
     @contextmanager
-    def journal(self, attempt: Attempt) -> Iterator["Journal"]:
+    def attempt_log(self, attempt: Attempt) -> Iterator["AttemptLog"]:
         folder = private_folder(self.folder_of(attempt))
         with (
             closing(CappedLog(folder / "events.jsonl", _line(LogFull()))) as events,
             closing(CappedLog(folder / "transcript.log", "\n[ccr: the rest was not kept]\n")) as transcript,
         ):
-            yield Journal(events, transcript)
+            yield AttemptLog(events, transcript)
 
     def events(self, attempt: Attempt) -> Iterator[Logged]:
         path = self.folder_of(attempt) / "events.jsonl"
@@ -143,7 +143,7 @@ class Record:
                 yield _LOGGED[fields.pop("type")](**fields)
 
 
-class Journal:
+class AttemptLog:
     """Where a live attempt's events and raw output go."""
 
     def __init__(self, events: CappedLog, transcript: CappedLog) -> None:

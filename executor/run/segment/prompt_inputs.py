@@ -17,7 +17,7 @@ from executor.workspace.protocol import Workspace
 MAX_INSTRUCTIONS = 200_000
 
 
-def note_start(record: Record, workspace: Workspace) -> None:
+def record_starting_files(record: Record, workspace: Workspace) -> None:
     """Before any segment can change them, keep what a model's review needs of the files at the start."""
     state = record.state
     if not state.attempts and any(segment.review and segment.run is None for segment in state.chain.segments):
@@ -71,7 +71,7 @@ def _project_instructions(state: RunState, read: Callable[[str, int], str | None
     """The repository's CLAUDE.md files. Claude Code's own loader would follow a link out of it."""
     if state.untrusted:
         return ""
-    texts = ((path, read(path, MAX_INSTRUCTIONS)) for path in _instruction_files(Path(state.place.subdir)))
+    texts = ((path, read(path, MAX_INSTRUCTIONS)) for path in _instruction_files(Path(state.location.subdir)))
     return "\n\n".join(f"The project's instructions, from {path}:\n\n{text}" for path, text in texts if text)
 
 

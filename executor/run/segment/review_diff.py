@@ -17,7 +17,7 @@ _FILE_START = b"\ndiff --git "
 
 def diff_for_review(record: Record, workspace: Workspace) -> ReviewDiff:
     """The notes folder must be ready for the review."""
-    place = workspace.place
+    location = workspace.location
     with open(record.temporary / notes.DIFF, "w+b") as whole:
         files = list(pairwise(_write_and_index(workspace.diff(binary=False), whole)))
         shown, room = [], MAX_IN_PROMPT
@@ -29,10 +29,10 @@ def diff_for_review(record: Record, workspace: Workspace) -> ReviewDiff:
             shown.append((start, whole.read(end - start)))
         if left_out := len(files) - len(shown):
             whole.seek(0)
-            with notes.create(place, notes.DIFF) as file:
+            with notes.create(location, notes.DIFF) as file:
                 shutil.copyfileobj(whole, file)
     text = b"".join(part for _, part in sorted(shown)).decode(errors="replace")
-    base = None if place.kind == "in-place" else place.base
+    base = None if location.kind == "in-place" else location.base
     return ReviewDiff(record.scrub(text), left_out, f"{NOTES}/{notes.DIFF}", base)
 
 

@@ -7,23 +7,23 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from containers.gateway import Egress, Gateway, Grant, Observation, Provider, Refused, Used
+from containers.gateway import Egress, Gateway, GatewayConfig, Observation, Provider, Refused, TokensCounted
 from containers.gateway.allow_hosts import parse_host_rule
 from containers.mounts import Share
 from executor.agent import command as claude
 from executor.agent.hooks import Hooks
-from executor.agent.stream import Reader, Result, Unguarded
+from executor.agent.stream import AgentResult, StreamReader, Unguarded
 from executor.backends.host import checkout_paths
-from executor.backends.protocol import Exit, Launch, Site
+from executor.backends.protocol import Exit, Launch, SegmentEnvironment
 from executor.backends.strict_shell import failed_command
-from executor.run.context import Stage
+from executor.run.context import RunContext
 from executor.run.cost import binding_cap, budget_for
 from executor.run.guard_policy import allowed_tools, policy_for
 from executor.run.plan import Step
 from executor.run.record import events
 from executor.run.record.private_files import LOG_LIMIT, private_folder
 from executor.run.record.state import Attempt, Tokens
-from executor.run.record.store import Journal
+from executor.run.record.store import AttemptLog
 from executor.run.segment import notes
 from executor.run.segment.output import Tail, lines, texts
 from executor.run.segment.prompt_inputs import instructions_for
@@ -40,42 +40,48 @@ _LINE_WEIGHT = 80  # showing a short line takes as long as showing a full one
 class SegmentRun:
     """Fills in `attempt` as it goes. `run` raises Halt unless the segment ended well."""
 
-    def __init__(self, stage: Stage, step: Step, attempt: Attempt, journal: Journal, folder: Path) -> None:
+    def __init__(
+        self, context: RunContext, step: Step, attempt: Attempt, attempt_log: AttemptLog, folder: Path
+    ) -> None:
         self.answer = ""
-        self._stage, self._step, self._attempt, self._journal, self._folder = (
-            stage,
+        self._context, self._step, self._attempt, self._attempt_log, self._folder = (
+            context,
             step,
             attempt,
-            journal,
+            attempt_log,
             folder,
         )
-        self._segment, self._record = step.segment, stage.plan.record
-        self._watchdog = Watchdog(stage.stop, step.segment.timeout)
+        self._segment, self._record = step.segment, context.plan.record
+        self._watchdog = Watchdog(context.stop, step.segment.timeout)
         self._hooks = Hooks(self._judged)
-        if step.segment.review and notes.read(stage.workspace.place, notes.DIFF):
+        if step.segment.review and notes.read(context.workspace.location, notes.DIFF):
             rules = (*allowed_tools(step.segment), f"Read(**/{NOTES}/{notes.DIFF})")
             self._segment = step.segment.model_copy(update={"allow_tools": rules})
         self._tools = claude.offered_tools(allowed_tools(self._segment), review=step.segment.review)
 
     def run(self, prompt: str) -> None:
-        backend, workspace = self._stage.backend, self._stage.workspace
+        backend, workspace = self._context.backend, self._context.workspace
         shares = [path.share() for path in self._step.paths]
         with (
             Gateway(self._grant()) as gateway,
-            backend.site(private_folder(self._folder / "s"), gateway) as site,
-            workspace.lend(private_folder(self._folder / "g"), contained=backend.name == "container") as lent,
+            backend.open_environment(private_folder(self._folder / "s"), gateway) as environment,
+            workspace.open_for_segment(
+                private_folder(self._folder / "g"), contained=backend.name == "container"
+            ) as lent,
         ):
-            launch = Launch((), workspace.place.cwd, self._environment(site), shares=[*lent, *shares])
+            launch = Launch(
+                (), workspace.location.cwd, self._environment(environment), shares=[*lent, *shares]
+            )
             if self._step.connection:
                 budget = budget_for(self._record.state, self._segment)
                 command = claude.Command(self._tools, self._step.connection, self._segment.max_turns, budget)
-                self._run_agent(command, replace(launch, stdin=claude.message(prompt)), site, gateway)
+                self._run_agent(command, replace(launch, stdin=claude.message(prompt)), environment, gateway)
             else:
                 self._run_command(replace(launch, argv=backend.shell(prompt, strict=self._segment.review)))
 
-    def _grant(self) -> Grant:
+    def _grant(self) -> GatewayConfig:
         segment, connection = self._segment, self._step.connection
-        return Grant(
+        return GatewayConfig(
             judge=self._hooks.answer if connection else None,
             provider=Provider(connection.url, connection.headers, connection.proxy) if connection else None,
             hosts=[parse_host_rule(rule) for rule in segment.allow_hosts],
@@ -84,15 +90,15 @@ class SegmentRun:
             observe=self._observed,
         )
 
-    def _environment(self, site: Site) -> dict[str, str]:
+    def _environment(self, environment: SegmentEnvironment) -> dict[str, str]:
         identity = {"NAME": "ccr", "EMAIL": "ccr@localhost"}
         git = {
             f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()
         }
-        place = self._stage.workspace.place
-        checkout, root = Path(place.source), Path(place.root)
-        env = {**site.env, **git, **self._segment.env, "GIT_CEILING_DIRECTORIES": str(root.parent)}
-        if self._stage.backend.name != "container" and root != checkout:
+        location = self._context.workspace.location
+        checkout, root = Path(location.source), Path(location.root)
+        env = {**environment.env, **git, **self._segment.env, "GIT_CEILING_DIRECTORIES": str(root.parent)}
+        if self._context.backend.name != "container" and root != checkout:
             env |= checkout_paths.python_imports(env, checkout, root, private_folder(self._folder / "python"))
             if self._segment.run:  # Claude Code itself must never start a program that the agent wrote.
                 env["PATH"] = checkout_paths.search_path(env["PATH"], checkout, root)
@@ -101,15 +107,15 @@ class SegmentRun:
     def _run_command(self, launch: Launch) -> None:
         tail, shown = Tail(), 0
         try:
-            with self._stage.backend.start(launch) as process, self._watchdog.watching(process):
+            with self._context.backend.start(launch) as process, self._watchdog.watching(process):
                 for text in map(self._record.scrub, texts(chunk for _, chunk in process.output())):
                     tail.add(text)
-                    self._journal.transcribe(text)
+                    self._attempt_log.transcribe(text)
                     if shown < LOG_LIMIT:
                         shown += max(len(text), _LINE_WEIGHT * text.count("\n"))
-                        self._stage.emit(events.Output(text))
+                        self._context.emit(events.Output(text))
                         if shown >= LOG_LIMIT:
-                            self._stage.emit(
+                            self._context.emit(
                                 events.Warned("The output is too long: only its end is kept from here.")
                             )
                 ended = process.wait()
@@ -126,21 +132,23 @@ class SegmentRun:
         elif ended.code:
             raise Halt("error", f"Its command ended with exit status {ended.code}.\n{tail.last_lines()}")
 
-    def _run_agent(self, command: claude.Command, launch: Launch, site: Site, gateway: Gateway) -> None:
-        self._hooks.policy = policy_for(self._segment, self._step.paths, self._record.state, site)
-        reader = Reader(
+    def _run_agent(
+        self, command: claude.Command, launch: Launch, environment: SegmentEnvironment, gateway: Gateway
+    ) -> None:
+        self._hooks.policy = policy_for(self._segment, self._step.paths, self._record.state, environment)
+        reader = StreamReader(
             self._hooks,
             self._tools,
             said=lambda text: self._log(events.Said(self._short(text))),
             retried=lambda text: self._log(events.ApiRetried(self._short(text))),
-            warned=lambda text: self._stage.emit(events.Warned(text)),
+            warned=lambda text: self._context.emit(events.Warned(text)),
         )
         errors = Tail()
-        with self._configured(site.gateway_url + gateway.guard_path) as folder:
+        with self._configured(environment.gateway_url + gateway.guard_path) as folder:
             launch = replace(
                 launch,
-                argv=command.argv(site.claude, folder),
-                env={**launch.env, **command.environment(site, gateway.placeholder)},
+                argv=command.argv(environment.claude, folder),
+                env={**launch.env, **command.environment(environment, gateway.placeholder)},
                 shares=[*launch.shares, Share(folder, read_only=True)],
             )
             ended = self._converse(launch, reader, errors)
@@ -151,11 +159,11 @@ class SegmentRun:
         if not well:
             raise self._failure(result, ended, self._record.scrub(errors.last_lines()))
 
-    def _converse(self, launch: Launch, reader: Reader, errors: Tail) -> Exit:
-        with self._stage.backend.start(launch) as process, self._watchdog.watching(process):
+    def _converse(self, launch: Launch, reader: StreamReader, errors: Tail) -> Exit:
+        with self._context.backend.start(launch) as process, self._watchdog.watching(process):
             try:
                 for line in map(self._record.scrub, lines(process.output(), errors)):
-                    self._journal.transcribe(line)
+                    self._attempt_log.transcribe(line)
                     reader.read(line)
                     if reader.result:
                         self._watchdog.expect_exit()
@@ -166,7 +174,7 @@ class SegmentRun:
     @contextmanager
     def _configured(self, hook_url: str) -> Iterator[Path]:
         folder = private_folder(self._folder / "guard")
-        instructions = instructions_for(self._record, self._stage.workspace, self._attempt.index)
+        instructions = instructions_for(self._record, self._context.workspace, self._attempt.index)
         files = claude.configuration(hook_url, instructions)
         for name, content in files.items():
             (folder / name).write_bytes(content)
@@ -184,11 +192,11 @@ class SegmentRun:
         if ended.out_of_memory and failed:
             raise Halt("limit", f"It ran out of memory. {advice}")
         if ended.out_of_memory:
-            self._stage.emit(
+            self._context.emit(
                 events.Warned(f"A process of {self._segment.name!r} ran out of memory. {advice}")
             )
 
-    def _failure(self, result: Result | None, ended: Exit, errors: str) -> Halt:
+    def _failure(self, result: AgentResult | None, ended: Exit, errors: str) -> Halt:
         if result is None or result.succeeded:
             return Halt("error", f"Claude Code ended with exit status {ended.code}.\n{errors}")
         if result.limit == "max_turns":
@@ -200,15 +208,15 @@ class SegmentRun:
     def _judged(self, tool: str, subject: str, decision: Decision) -> None:
         self._attempt.calls += 1
         self._attempt.blocked += not decision.allowed
-        subject = subject.removeprefix(self._stage.workspace.place.root + os.sep)
+        subject = subject.removeprefix(self._context.workspace.location.root + os.sep)
         tool, subject, reason = map(self._short, (tool, subject, decision.reason))
         self._log(events.ToolJudged(tool, subject, decision.allowed, decision.gate, reason))
 
     def _observed(self, seen: Observation) -> None:
         match seen:
-            case Used():
+            case TokensCounted():
                 self._attempt.tokens = Tokens(**asdict(seen.usage))
-                self._stage.emit(events.TokensUsed(self._attempt.tokens))
+                self._context.emit(events.TokensUsed(self._attempt.tokens))
             case Egress():
                 self._log(events.HostTried(seen.host, seen.port, seen.allowed, seen.reason, seen.rule))
             case Refused():
@@ -219,8 +227,8 @@ class SegmentRun:
                     )
 
     def _log(self, event: events.Logged) -> None:
-        self._journal.log(event)
-        self._stage.emit(event)
+        self._attempt_log.log(event)
+        self._context.emit(event)
 
     def _short(self, text: str) -> str:
         text = self._record.scrub(text)

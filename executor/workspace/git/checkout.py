@@ -65,7 +65,7 @@ def enclosing_checkout(folder: Path) -> Path | None:
     return None
 
 
-def under_way(git_dir: Path) -> str | None:
+def operation_in_progress(git_dir: Path) -> str | None:
     """What someone has begun with git there, and not finished."""
     for name, what in _UNDER_WAY.items():
         if os.path.lexists(git_dir / name):

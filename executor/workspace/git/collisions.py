@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from executor.workspace.git.command import ABSENT, SUBMODULE, Delta
-from executor.workspace.safe_files import is_folder, look, obstacle, walk
+from executor.workspace.safe_files import blocking_parent, is_folder, lstat_or_none, walk
 
 
-def in_the_way(root: Path, found: Sequence[Delta]) -> list[str]:
+def files_in_the_way(root: Path, found: Sequence[Delta]) -> list[str]:
     deleted = {delta.path for delta in found if delta.new_mode == ABSENT}
     blocking: set[str] = set()
-    obstacle_above = functools.cache(lambda folder: obstacle(root, f"{folder}/"))
+    blocking_parent_of = functools.cache(lambda folder: blocking_parent(root, f"{folder}/"))
     for delta in found:
         if delta.new_mode in (ABSENT, SUBMODULE):
             continue
-        if parent := obstacle_above(delta.path.rpartition("/")[0]):
+        if parent := blocking_parent_of(delta.path.rpartition("/")[0]):
             blocking.add(parent)
         elif delta.old_mode not in (ABSENT, SUBMODULE):  # git deletes a submodule's files without a look
             continue
         elif is_folder(root / delta.path):
             blocking.update(f"{delta.path}/{path}" for path, _ in walk(root / delta.path))
-        elif look(root / delta.path):
+        elif lstat_or_none(root / delta.path):
             blocking.add(delta.path)
     return sorted(blocking - deleted)

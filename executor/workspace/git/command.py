@@ -189,7 +189,7 @@ def git_version() -> tuple[int, ...]:
     return tuple(map(int, match[0].split(b".")))
 
 
-def joined(lines: Iterable[str]) -> bytes:
+def nul_separated(lines: Iterable[str]) -> bytes:
     """Input for an option such as `-z --stdin`."""
     return b"".join(os.fsencode(line) + b"\0" for line in lines)
 

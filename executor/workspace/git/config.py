@@ -44,9 +44,9 @@ def possible_settings(run_git: Callable[..., bytes], cwd: Path) -> list[Setting]
         setting = pending.pop()
         if not (setting.key.startswith("includeif.") and (file := setting.included)):
             continue
-        place = (os.path.realpath(file.parent), file.name)
-        if place not in read and (os.path.isfile(file) or not file.is_absolute()):
-            read.add(place)
+        identity = (os.path.realpath(file.parent), file.name)
+        if identity not in read and (os.path.isfile(file) or not file.is_absolute()):
+            read.add(identity)
             listed = _parse(run_git("-c", f"include.path={file.as_posix()}", *LIST), cwd)
             new = [each for each in listed if each not in found]
             found |= dict.fromkeys(new)

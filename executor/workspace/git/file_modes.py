@@ -9,7 +9,7 @@ from pathlib import Path
 from executor.errors import CcrError
 from executor.workspace.git.checkout import Settings
 from executor.workspace.git.command import EXECUTABLE, Git
-from executor.workspace.git.private_dir import Private
+from executor.workspace.git.private_dir import PrivateGitDir
 from executor.workspace.safe_files import open_regular
 
 _LARGEST_INDEX = 1 << 28
@@ -33,12 +33,12 @@ def keeps_modes(folder: Path) -> bool:
     return seen == [False, True]
 
 
-def modes_set_by_agent(git_dir: Path, private: Private) -> dict[str, bool]:
+def modes_set_by_agent(git_dir: Path, private_dir: PrivateGitDir) -> dict[str, bool]:
     """Whether each file is executable, where the agent told its git so, as with `git add --chmod=+x`.
 
     git reads a copy of the agent's index for this, under ccr's own configuration.
     """
-    copy = private.path / "agent-index"
+    copy = private_dir.path / "agent-index"
     if not (index := open_regular(git_dir / "index")):
         return {}
     with index, copy.open("wb") as file:
@@ -47,12 +47,12 @@ def modes_set_by_agent(git_dir: Path, private: Private) -> dict[str, bool]:
         index.seek(0)
         shutil.copyfileobj(index, file)
     try:
-        theirs = _executable(private.git.using(GIT_INDEX_FILE=copy))
+        theirs = _executable(private_dir.git.using(GIT_INDEX_FILE=copy))
     except CcrError:  # The agent may ruin its index.
         return {}
     finally:
         copy.unlink()
-    lent = _executable(private.git)
+    lent = _executable(private_dir.git)
     return {path: is_set for path, is_set in theirs.items() if is_set != lent.get(path, False)}
 
 

@@ -17,9 +17,15 @@ from pathlib import Path
 from executor.errors import CcrError, UsageError
 from executor.programs import safe_path
 from executor.workspace.git.checkout import Checkout, Settings
-from executor.workspace.git.command import Git, GitError, joined
-from executor.workspace.git.private_dir import Private
-from executor.workspace.safe_files import grant, look, native, obstacle, open_regular
+from executor.workspace.git.command import Git, GitError, nul_separated
+from executor.workspace.git.private_dir import PrivateGitDir
+from executor.workspace.safe_files import (
+    blocking_parent,
+    ensure_access,
+    lstat_or_none,
+    native_path,
+    open_regular,
+)
 
 # How the files of git-crypt and of transcrypt begin.
 _ENCRYPTED = (b"\0GITCRYPT\0", b"U2FsdGVk")
@@ -86,7 +92,7 @@ def _is_installed(program: str) -> bool:
 
 
 def _assigned(git: Git, paths: Sequence[str], names: Collection[str]) -> dict[str, str]:
-    found = git.fields("check-attr", "--cached", "-z", "--stdin", "filter", feed=joined(paths))
+    found = git.fields("check-attr", "--cached", "-z", "--stdin", "filter", feed=nul_separated(paths))
     return {path: name for path, name in zip(found[::3], found[2::3], strict=True) if name in names}
 
 
@@ -95,18 +101,18 @@ class Filters:
     names: Mapping[str, bool]
     """Each configured filter, and whether it has a command that cleans."""
     checkout: Checkout
-    private: Private
+    private_dir: PrivateGitDir
 
     @property
     def base_index(self) -> Path:
         """The starting commit, whose attributes alone say which files are filtered."""
-        return self.private.path / "base-index"
+        return self.private_dir.path / "base-index"
 
     def assigned(self, paths: Sequence[str]) -> dict[str, str]:
         """The filter of each path that has one."""
         if not (paths and self.names):
             return {}
-        return _assigned(self.private.git.using(GIT_INDEX_FILE=self.base_index), paths, self.names)
+        return _assigned(self.private_dir.git.using(GIT_INDEX_FILE=self.base_index), paths, self.names)
 
     def clean(self, root: Path, path: str, name: str, stored: str | None, tip: str | None) -> str:
         """Store the file as the user's git would, and return its blob."""
@@ -136,14 +142,14 @@ class Filters:
 
     def _was_stored(self, blob: str, name: str, tip: str) -> bool:
         """Whether a commit of the history has `blob` at a path that the filter `name` then applied to."""
-        git = self.private.git
+        git = self.private_dir.git
         if git.attempt("cat-file", "-e", blob).returncode:
             return False
         options = ("-z", "--raw", "--no-abbrev", "--no-renames", "--diff-merges=first-parent", "--format=%H")
         # In a shallow clone this fails at the oldest commit, having listed all that there is.
         found = git.attempt("log", *options, f"--find-object={blob}", tip, "--")
         fields, commit = iter(os.fsdecode(found.stdout).split("\0")), tip
-        then = git.using(GIT_INDEX_FILE=self.private.path / "history-index")
+        then = git.using(GIT_INDEX_FILE=self.private_dir.path / "history-index")
         for head in map(str.strip, fields):
             if not head.startswith(":"):
                 commit = head
@@ -157,28 +163,28 @@ class Filters:
     def _smudge(self, root: Path, path: str, name: str, blob: str) -> None:
         """Write the working form of `blob`. If the filter fails, the file stays as it is."""
         git = self._strict_git(name)
-        with tempfile.TemporaryFile(dir=self.private.path) as draft:
+        with tempfile.TemporaryFile(dir=self.private_dir.path) as draft:
             draft.writelines(git.stream("cat-file", "--filters", f"--path={path}", blob))
             draft.seek(0)
-            grant(root / path, os.W_OK)
-            with open(native(root / path), "wb") as file:
+            ensure_access(root / path, os.W_OK)
+            with open(native_path(root / path), "wb") as file:
                 shutil.copyfileobj(draft, file)
 
     def smudge_all(self, root: Path, commit: str, written: Collection[str]) -> None:
         """Give their working form to the files of `commit` that git has just written in their stored one."""
         blobs = {}
-        for entry in self.private.git.fields("ls-tree", "-r", "-l", "-z", commit):
+        for entry in self.private_dir.git.fields("ls-tree", "-r", "-l", "-z", commit):
             head, _, path = entry.partition("\t")
             mode, _, blob, size = head.split()
-            info = look(root / path)
+            info = lstat_or_none(root / path)
             is_file = info is not None and stat.S_ISREG(info.st_mode) and mode.startswith("100")
             # git also rewrites an unchanged file whose times it does not know.
             if info and is_file and (path in written or info.st_size == int(size)):
                 blobs[path] = blob
         for path, name in self.assigned(list(blobs)).items():
-            if obstacle(root, path):  # where case is ignored, a link can take a folder's place
+            if blocking_parent(root, path):  # where case is ignored, a link can take a folder's place
                 continue
-            with open(native(root / path), "wb") as file:
+            with open(native_path(root / path), "wb") as file:
                 file.writelines(
                     self._git(name).stream("cat-file", "--filters", f"--path={path}", blobs[path])
                 )
@@ -189,7 +195,7 @@ class Filters:
 
     def _git(self, name: str) -> Git:
         # The user may be on a branch without the attribute by now.
-        attributes = self.private.path / "info/forced-attributes"
+        attributes = self.private_dir.path / "info/forced-attributes"
         attributes.write_bytes(os.fsencode(f"* filter={name}\n"))
         return self.checkout.git.using({"core.attributesFile": str(attributes), "core.safecrlf": "false"})
 
@@ -197,8 +203,8 @@ class Filters:
 def blob_name(path: Path, *, like: str) -> str | None:
     """The name that git would give the bytes of a file or link, by the hash function of `like`."""
     digest = hashlib.sha1(usedforsecurity=False) if len(like) == 40 else hashlib.sha256()
-    if os.path.islink(native(path)):
-        target = os.fsencode(os.readlink(native(path)))
+    if os.path.islink(native_path(path)):
+        target = os.fsencode(os.readlink(native_path(path)))
         digest.update(b"blob %d\0%s" % (len(target), target))
         return digest.hexdigest()
     if not (file := open_regular(path)):

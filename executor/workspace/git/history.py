@@ -6,45 +6,45 @@ from pathlib import Path
 
 from executor.errors import CcrError
 from executor.workspace import sensitive
-from executor.workspace.git.command import Git, deltas, joined
-from executor.workspace.git.private_dir import Private
-from executor.workspace.protocol import Change, Place
-from executor.workspace.state import Memory
+from executor.workspace.git.command import Git, deltas, nul_separated
+from executor.workspace.git.private_dir import PrivateGitDir
+from executor.workspace.protocol import Change, WorkspaceLocation
+from executor.workspace.state import WorkspaceState
 
 
 @dataclass(frozen=True)
 class History:
-    place: Place
-    memory: Memory
-    private: Private
+    location: WorkspaceLocation
+    state: WorkspaceState
+    private_dir: PrivateGitDir
     refs: Git
 
     @property
     def base(self) -> str:
-        assert self.memory.base
-        return self.memory.base
+        assert self.state.base
+        return self.state.base
 
     @property
     def tip(self) -> str:
-        assert self.memory.tip
-        return self.memory.tip
+        assert self.state.tip
+        return self.state.tip
 
     @property
     def ref(self) -> str:
-        return f"refs/heads/{self.place.branch}"
+        return f"refs/heads/{self.location.branch}"
 
     @property
     def attempts(self) -> str:
         """The prefix of the refs that keep rolled-back seals and the merge from git's garbage collection."""
-        return f"refs/ccr/{Path(self.place.root).name}"
+        return f"refs/ccr/{Path(self.location.root).name}"
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        git = self.private.git.using(None, **self.memory.identity)
+        git = self.private_dir.git.using(None, **self.state.identity)
         options = [f"-p{parent}" for parent in parents]
         return git.line("commit-tree", *options, tree, feed=message.encode(errors="replace"))
 
     def tree_of(self, commit: str) -> str:
-        return self.private.git.line("rev-parse", f"{commit}^{{tree}}")
+        return self.private_dir.git.line("rev-parse", f"{commit}^{{tree}}")
 
     def merge_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         """Like `commit`, but the same merge is made only once, so that the one checked is the one merged."""
@@ -65,8 +65,8 @@ class History:
         if not found:
             self.move_branch(self.tip)
             found = [self.tip, self.tree_of(self.tip)]
-        if found[0] != self.tip or not self.private.index.exists():
-            self.private.over(Path(self.place.root)).run("read-tree", "--reset", found[0])
+        if found[0] != self.tip or not self.private_dir.index.exists():
+            self.private_dir.over(Path(self.location.root)).run("read-tree", "--reset", found[0])
         return found[0], found[1]
 
     def is_whole(self, commit: str) -> bool:
@@ -82,19 +82,22 @@ class History:
             if self.is_whole(commit):
                 return commit
         raise CcrError(
-            f"git has lost the run's starting commit. The run's files are still in {self.place.root}."
+            f"git has lost the run's starting commit. The run's files are still in {self.location.root}."
         )
 
     def rewound(self, commit: str, keep: Collection[str]) -> str:
         """`commit`, or a commit on top of it in which the paths in `keep` are as at the tip."""
-        git, paths = self.private.git.using(GIT_INDEX_FILE=self.private.path / "rewind-index"), set(keep)
+        git, paths = (
+            self.private_dir.git.using(GIT_INDEX_FILE=self.private_dir.path / "rewind-index"),
+            set(keep),
+        )
         undone = deltas(git, "diff-tree", "-r", commit, self.tip)
         if not (kept := [delta for delta in undone if delta.path in paths]):
             return commit
         if kept == undone and git.resolve(f"{self.tip}^") == commit:
             return self.tip
         git.run("read-tree", commit)
-        entries = joined(f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in kept)
+        entries = nul_separated(f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in kept)
         git.run("update-index", "-z", "--index-info", feed=entries)
         return self.commit(git.line("write-tree"), [commit], "[ccr chain] edits at the pause\n")
 
@@ -109,17 +112,17 @@ class History:
             self.refs.run("update-ref", "--stdin", feed=b"".join(b"delete %s\n" % ref for ref in refs))
 
     def changes(self, old: str, new: str) -> list[Change]:
-        found = deltas(self.private.git, "diff-tree", "-r", old, new) if old != new else []
-        return sensitive.describe(found, Path(self.place.root), self.memory.run_unasked)
+        found = deltas(self.private_dir.git, "diff-tree", "-r", old, new) if old != new else []
+        return sensitive.describe(found, Path(self.location.root), self.state.run_unasked)
 
     @property
     def patch_file(self) -> Path:
         """Takes the place of a repository of the run's own, once that is removed."""
-        return Path(self.place.store, "work.patch")
+        return Path(self.location.store, "work.patch")
 
     def patch(self, since: str | None, *, binary: bool = True) -> Iterator[bytes]:
         if not self.patch_file.exists():
-            yield from self.private.patch(since or self.base, self.tip, "--binary" if binary else "-M")
+            yield from self.private_dir.patch(since or self.base, self.tip, "--binary" if binary else "-M")
         elif since in (None, self.base):
             with self.patch_file.open("rb") as file:
                 while chunk := file.read(1 << 16):

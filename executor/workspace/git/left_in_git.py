@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from executor.workspace.git.private_dir import Private, borrow_objects
+from executor.workspace.git.private_dir import PrivateGitDir, borrow_objects
 from executor.workspace.git.scratch_dir import reflog, template_of
-from executor.workspace.safe_files import is_folder, native, obstacle, read_start, walk
+from executor.workspace.safe_files import blocking_parent, is_folder, native_path, read_start, walk
 
 LEFT_IN_GIT = "left-in-git"
 _MOST = 20
@@ -26,7 +26,7 @@ _MERGED = re.compile(r"merge (\S+):")
 _OBJECT = re.compile(r"[0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]{40,64}\.(pack|idx)")
 
 
-def rescue(git_dir: Path, private: Private, into: Path) -> bool:
+def save_git_only_work(git_dir: Path, private_dir: PrivateGitDir, into: Path) -> bool:
     """Make a folder in `into` with a branch for each such commit, and say whether there was one."""
     if not is_folder(git_dir):
         return False
@@ -38,14 +38,14 @@ def rescue(git_dir: Path, private: Private, into: Path) -> bool:
         return False
     first = next(iter(branches))
     target = into / branches[first][:8]
-    shutil.copytree(template_of(private), target, dirs_exist_ok=True)
-    borrow_objects(target, private.objects)
+    shutil.copytree(template_of(private_dir), target, dirs_exist_ok=True)
+    borrow_objects(target, private_dir.objects)
     (target / "HEAD").write_bytes(f"ref: refs/heads/{first}\n".encode())
     for name, commit in branches.items():
         (target / "refs/heads" / name).write_bytes(f"{commit}\n".encode())
     for path in _objects(git_dir):
-        os.makedirs(native((target / "objects" / path).parent), exist_ok=True)
-        shutil.move(native(git_dir / "objects" / path), native(target / "objects" / path))
+        os.makedirs(native_path((target / "objects" / path).parent), exist_ok=True)
+        shutil.move(native_path(git_dir / "objects" / path), native_path(target / "objects" / path))
     return True
 
 
@@ -73,7 +73,7 @@ def _left_behind(git_dir: Path) -> list[str]:
 
 def _made_elsewhere(git_dir: Path) -> Iterator[str]:
     """The tips of branches that got commits in a worktree of the agent's own, and were not merged."""
-    if obstacle(git_dir, "logs/refs/heads/"):
+    if blocking_parent(git_dir, "logs/refs/heads/"):
         return
     here = reflog(git_dir, "HEAD")
     visited = {new for _, new, _ in here}

@@ -8,15 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from executor.workspace.git.command import EXECUTABLE, LINK
-from executor.workspace.git.private_dir import Private
-from executor.workspace.safe_files import look, native, obstacle, open_regular
+from executor.workspace.git.private_dir import PrivateGitDir
+from executor.workspace.safe_files import blocking_parent, lstat_or_none, native_path, open_regular
 
 _LARGEST = 1 << 20
 
 
-def commit_files(private: Private, root: Path, ref: str, parent: str | None, paths: Iterable[str]) -> None:
+def commit_files(
+    private_dir: PrivateGitDir, root: Path, ref: str, parent: str | None, paths: Iterable[str]
+) -> None:
     """Point `ref` at a commit that is `parent` with `paths` as they are now. It is only ever shown."""
-    with tempfile.TemporaryFile(dir=private.path) as stream:
+    with tempfile.TemporaryFile(dir=private_dir.path) as stream:
         stream.write(f"commit {ref}\ncommitter ccr <ccr@localhost> 0 +0000\ndata 0\n".encode())
         if parent:
             stream.write(f"from {parent}\n".encode())
@@ -30,14 +32,18 @@ def commit_files(private: Private, root: Path, ref: str, parent: str | None, pat
             else:
                 stream.write(b"D %s\n" % quoted)
         stream.seek(0)
-        private.git.run("fast-import", "--quiet", "--force", feed=stream)
+        private_dir.git.run("fast-import", "--quiet", "--force", feed=stream)
 
 
 def _mode_and_content(root: Path, path: str) -> tuple[str, bytes] | None:
-    if obstacle(root, path) or not (info := look(root / path)) or ".git" in path.lower().split("/"):
+    if (
+        blocking_parent(root, path)
+        or not (info := lstat_or_none(root / path))
+        or ".git" in path.lower().split("/")
+    ):
         return None
     if stat.S_ISLNK(info.st_mode):
-        return LINK, os.fsencode(os.readlink(native(root / path)))
+        return LINK, os.fsencode(os.readlink(native_path(root / path)))
     mode = EXECUTABLE if info.st_mode & stat.S_IXUSR else "100644"
     with suppress(OSError):
         if info.st_size <= _LARGEST and (file := open_regular(root / path)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from executor.workspace.git.checkout import Checkout, Settings
-from executor.workspace.git.command import Git, GitError, joined
+from executor.workspace.git.command import Git, GitError, nul_separated
 
 # How files become blobs. None of these can name a program.
 _CARRIED = (
@@ -23,7 +23,7 @@ _CARRIED = (
 
 
 @dataclass(frozen=True)
-class Private:
+class PrivateGitDir:
     path: Path
     objects: Path
     """The user's own for a worktree, so that its branch can hold the seals."""
@@ -56,7 +56,7 @@ class Private:
 
     def mirror(self, checkout: Checkout, settings: Settings) -> None:
         """Lay it out so that it ignores and converts files as the user's repository does."""
-        lay_out(self.path, "main", settings)
+        create_git_dir(self.path, "main", settings)
         info = checkout.common_dir / "info"
         self.set_rules(
             exclude=_global_file(checkout, settings, "core.excludesfile", "ignore") + _read(info / "exclude"),
@@ -83,14 +83,14 @@ class Private:
 
     def ignored(self, root: Path, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that an ignore rule matches, tracked or not."""
-        feed = joined(f"./{path}" for path in paths)  # a leading colon would be pathspec magic
+        feed = nul_separated(f"./{path}" for path in paths)  # a leading colon would be pathspec magic
         done = self.over(root).attempt("check-ignore", "--no-index", "-z", "--stdin", feed=feed)
         if done.returncode not in (0, 1):
             raise GitError("check-ignore", done.stderr)
         return {path.removeprefix("./") for path in os.fsdecode(done.stdout).split("\0")[:-1]}
 
 
-def lay_out(git_dir: Path, branch: str, settings: Settings) -> None:
+def create_git_dir(git_dir: Path, branch: str, settings: Settings) -> None:
     """An empty git directory, without the cost of a process."""
     for folder in ("objects/info", "refs/heads", "info"):
         (git_dir / folder).mkdir(parents=True, exist_ok=True)
@@ -104,13 +104,13 @@ def lay_out(git_dir: Path, branch: str, settings: Settings) -> None:
         "core.logallrefupdates": "true",
         "commit.gpgsign": "false",
         "tag.gpgsign": "false",
-        **carried(settings),
+        **carried_settings(settings),
     }
     lines = ("[{}]\n\t{} = {}\n".format(*key.split("."), value) for key, value in config.items())
     (git_dir / "config").write_bytes("".join(lines).encode())
 
 
-def carried(settings: Settings) -> dict[str, str]:
+def carried_settings(settings: Settings) -> dict[str, str]:
     return {key: settings[key] for key in _CARRIED if settings.get(key, "").isalnum()}
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from executor.workspace.git.checkout import Settings
 from executor.workspace.git.command import Git
-from executor.workspace.git.private_dir import Private, borrow_objects, copy_index, lay_out
-from executor.workspace.protocol import NOTES, Place
-from executor.workspace.safe_files import is_folder, look, read_start, remove_tree
+from executor.workspace.git.private_dir import PrivateGitDir, borrow_objects, copy_index, create_git_dir
+from executor.workspace.protocol import NOTES, WorkspaceLocation
+from executor.workspace.safe_files import is_folder, lstat_or_none, read_start, remove_tree
 
 _LOG_LIMIT = 1 << 20
 _MOST_SUBJECTS = 100
@@ -18,33 +18,37 @@ _ENTRY = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*\t?(.*)", re.
 _COMMIT = re.compile(r"(commit(?: \([a-z-]+\))?|cherry-pick|revert): (.*)")
 
 
-def template_of(private: Private) -> Path:
-    return private.path / "scratch"
+def template_of(private_dir: PrivateGitDir) -> Path:
+    return private_dir.path / "scratch"
 
 
-def make_template(private: Private, place: Place, settings: Settings, refs: Git, shallow: Path) -> None:
+def make_template(
+    private_dir: PrivateGitDir, location: WorkspaceLocation, settings: Settings, refs: Git, shallow: Path
+) -> None:
     """Lay out what every scratch git directory of the run starts as. Builds often need the tags."""
-    template = template_of(private)
-    lay_out(template, str(place.branch), settings)
+    template = template_of(private_dir)
+    create_git_dir(template, str(location.branch), settings)
     tags = refs.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     (template / "packed-refs").write_bytes(tags)
     if shallow.exists():
         shutil.copyfile(shallow, template / "shallow")
 
 
-def make_scratch(git_dir: Path, private: Private, place: Place, tip: str, hidden: Iterable[str]) -> None:
+def make_scratch(
+    git_dir: Path, private_dir: PrivateGitDir, location: WorkspaceLocation, tip: str, hidden: Iterable[str]
+) -> None:
     remove_tree(git_dir)
-    shutil.copytree(template_of(private), git_dir)
-    borrow_objects(git_dir, private.objects)
-    copy_index(private.index, git_dir / "index")
-    _write_branch(git_dir, str(place.branch), tip)
-    if place.start_branch and place.base:
-        _write_branch(git_dir, place.start_branch, place.base)
-        _mark_checked_out(git_dir, place.start_branch)
+    shutil.copytree(template_of(private_dir), git_dir)
+    borrow_objects(git_dir, private_dir.objects)
+    copy_index(private_dir.index, git_dir / "index")
+    _write_branch(git_dir, str(location.branch), tip)
+    if location.start_branch and location.base:
+        _write_branch(git_dir, location.start_branch, location.base)
+        _mark_checked_out(git_dir, location.start_branch)
     patterns = [NOTES, *("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in hidden)]
-    exclude = (private.path / "info/exclude").read_bytes() + os.fsencode("\n".join(patterns) + "\n")
+    exclude = (private_dir.path / "info/exclude").read_bytes() + os.fsencode("\n".join(patterns) + "\n")
     (git_dir / "info/exclude").write_bytes(exclude)
-    shutil.copyfile(private.path / "info/attributes", git_dir / "info/attributes")
+    shutil.copyfile(private_dir.path / "info/attributes", git_dir / "info/attributes")
 
 
 def _write_branch(git_dir: Path, name: str, commit: str) -> None:
@@ -74,7 +78,7 @@ def pointer_to(git_dir: Path) -> bytes:
     return os.fsencode(f"gitdir: {git_dir.as_posix()}\n")
 
 
-def point(root: Path, git_dir: Path) -> None:
+def point_workspace_at(root: Path, git_dir: Path) -> None:
     """Make the workspace's `.git` lead to `git_dir`, whatever stands there now."""
     marker, content = root / ".git", pointer_to(git_dir)
     if read_start(root, ".git", len(content) + 1) != content.decode(errors="replace"):
@@ -88,7 +92,7 @@ def object_folders(objects: Path) -> list[Path]:
     found = [objects]
     for folder in found:
         listing = folder / "info/alternates"
-        for line in os.fsdecode(listing.read_bytes()).splitlines() if look(listing) else []:
+        for line in os.fsdecode(listing.read_bytes()).splitlines() if lstat_or_none(listing) else []:
             other = Path(os.path.normpath(folder / line))
             if line and other not in found and other.name == "objects" and other.is_dir():
                 found.append(other)

@@ -8,53 +8,67 @@ from pathlib import Path
 from containers.mounts import Share
 from executor.workspace.git import left_in_git, scratch_dir
 from executor.workspace.git.file_modes import modes_set_by_agent
-from executor.workspace.git.private_dir import Private
-from executor.workspace.protocol import Place
+from executor.workspace.git.private_dir import PrivateGitDir
+from executor.workspace.protocol import WorkspaceLocation
 from executor.workspace.safe_files import is_folder, remove_tree
-from executor.workspace.state import Memory
+from executor.workspace.state import WorkspaceState
 
 RETURNED = "returned-git"
 """Where in the store the directory lies between the end of its segment and the reading of its logs."""
 
 
-def lend(
-    place: Place, memory: Memory, private: Private, head: str, folder: Path, *, contained: bool
+def attach_scratch_dir(
+    location: WorkspaceLocation,
+    state: WorkspaceState,
+    private_dir: PrivateGitDir,
+    head: str,
+    folder: Path,
+    *,
+    contained: bool,
 ) -> list[Share]:
     """Make the directory in `folder`, at the commit `head`. Returns what a container must mount."""
-    root, git_dir, pointer = Path(place.root), folder / "git", folder / "git-pointer"
-    place = replace(place, start_branch=memory.start_branch or place.start_branch)
-    scratch_dir.make_scratch(git_dir, private, place, head, [*memory.copies, *memory.left_out])
+    root, git_dir, pointer = Path(location.root), folder / "git", folder / "git-pointer"
+    location = replace(location, start_branch=state.start_branch or location.start_branch)
+    scratch_dir.make_scratch(git_dir, private_dir, location, head, [*state.copies, *state.left_out])
     pointer.write_bytes(scratch_dir.pointer_to(git_dir))
-    memory.lent = str(git_dir)
-    memory.save(Path(place.store))
+    state.lent = str(git_dir)
+    state.save(Path(location.store))
     # In a container the pointer is mounted instead, and a git on the host never meets the agent's.
     if not contained:
-        scratch_dir.point(root, git_dir)
+        scratch_dir.point_workspace_at(root, git_dir)
     return [
         Share(root),
         Share(git_dir),
         Share(pointer, read_only=True, target=root / ".git"),
-        *(Share(path, read_only=True) for path in scratch_dir.object_folders(private.objects)),
+        *(Share(path, read_only=True) for path in scratch_dir.object_folders(private_dir.objects)),
     ]
 
 
-def take_back(place: Place, memory: Memory, private: Private, own_git_dir: Path, aside: Path) -> None:
+def detach_scratch_dir(
+    location: WorkspaceLocation,
+    state: WorkspaceState,
+    private_dir: PrivateGitDir,
+    own_git_dir: Path,
+    aside: Path,
+) -> None:
     """Point the workspace at `own_git_dir` again. Work that is only in the agent's git goes to `aside`."""
-    root, store = Path(place.root), Path(place.store)
+    root, store = Path(location.root), Path(location.store)
     returned = store / RETURNED
-    if memory.lent:
+    if state.lent:
         # First, and needing no space: the segment's folder is deleted even if the rest fails.
         with suppress(OSError):
-            os.rename(memory.lent, returned)
+            os.rename(state.lent, returned)
     if is_folder(root):
-        scratch_dir.point(root, own_git_dir)
-    if memory.lent:
-        if not memory.on_trial:
-            git_dir = returned if is_folder(returned) else Path(memory.lent)
-            memory.objects_borrowed |= left_in_git.rescue(git_dir, private, aside / left_in_git.LEFT_IN_GIT)
-            memory.subjects += scratch_dir.commit_subjects(git_dir)
-            if memory.follows_agents_modes and is_folder(git_dir):
-                memory.modes |= modes_set_by_agent(git_dir, private)
-        memory.lent = None
-        memory.save(store)
+        scratch_dir.point_workspace_at(root, own_git_dir)
+    if state.lent:
+        if not state.recheck_commit:
+            git_dir = returned if is_folder(returned) else Path(state.lent)
+            state.objects_borrowed |= left_in_git.save_git_only_work(
+                git_dir, private_dir, aside / left_in_git.LEFT_IN_GIT
+            )
+            state.subjects += scratch_dir.commit_subjects(git_dir)
+            if state.follows_agents_modes and is_folder(git_dir):
+                state.modes |= modes_set_by_agent(git_dir, private_dir)
+        state.lent = None
+        state.save(store)
     remove_tree(returned)

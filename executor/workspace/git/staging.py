@@ -10,18 +10,18 @@ from pathlib import Path
 
 from executor.workspace.dependencies import new_dependencies
 from executor.workspace.file_stamps import DEPENDENCY_FOLDERS
-from executor.workspace.git.collisions import in_the_way
-from executor.workspace.git.command import ABSENT, EXECUTABLE, Delta, Git, GitError, deltas, joined
+from executor.workspace.git.collisions import files_in_the_way
+from executor.workspace.git.command import ABSENT, EXECUTABLE, Delta, Git, GitError, deltas, nul_separated
 from executor.workspace.git.filters import Filters
-from executor.workspace.git.private_dir import Private
+from executor.workspace.git.private_dir import PrivateGitDir
 from executor.workspace.protocol import NOTES
 from executor.workspace.safe_files import (
-    grant,
-    is_hollow,
+    blocking_parent,
+    ensure_access,
+    is_huge_sparse_file,
     is_junction,
-    look,
-    native,
-    obstacle,
+    lstat_or_none,
+    native_path,
     open_regular,
     parents_of,
     walk,
@@ -35,9 +35,9 @@ _READ_BY_GIT = (".gitignore", ".gitattributes", ".gitmodules")
 
 
 @dataclass(frozen=True)
-class Stage:
+class StagingArea:
     root: Path
-    private: Private
+    private_dir: PrivateGitDir
     aside: Path
     """Where things go that must not stay in the workspace."""
     copies: frozenset[str]
@@ -50,20 +50,20 @@ class Stage:
 
     @property
     def git(self) -> Git:
-        return self.private.over(self.root)
+        return self.private_dir.over(self.root)
 
     def write_tree(self, tip: str | None) -> str:
-        self.clear_the_way(tip)
+        self.remove_obstacles(tip)
         known = {delta.path: delta for delta in deltas(self.git, "diff-files") if self._is_work(delta.path)}
         # First: under core.ignoreCase, a file's old name in the index hides its new one in another case.
         self._remove([path for path, delta in known.items() if delta.new_mode == ABSENT])
         present = [path for path, delta in known.items() if delta.new_mode != ABSENT] + self.untracked()
         files, links, unfit = [], [], []
         for path in present:
-            info = look(self.root / path)
-            mode = info.st_mode if info and not is_hollow(self.root / path, info) else 0
+            info = lstat_or_none(self.root / path)
+            mode = info.st_mode if info and not is_huge_sparse_file(self.root / path, info) else 0
             if stat.S_ISREG(mode):
-                grant(self.root / path, os.R_OK)
+                ensure_access(self.root / path, os.R_OK)
                 files.append(path)
             elif stat.S_ISLNK(mode):
                 links.append(path)
@@ -77,12 +77,12 @@ class Stage:
         """Take the files from the seal `tip` back to `commit`."""
         self.write_files(commit, deltas(self.git, "diff-tree", "-r", tip, commit))
         # These were ignored by a rule that has just been taken back, and the next seal would hold them.
-        self.clear_the_way(commit)
+        self.remove_obstacles(commit)
         self.set_aside(self.untracked(), ROLLED_BACK)
 
     def write_files(self, commit: str, found: Sequence[Delta], edited: Iterable[str] = ()) -> None:
         """Check out `commit`. `found` is how it differs from the index, and `edited` how the files do."""
-        if blocking := in_the_way(self.root, found):  # ignored files, which git would overwrite
+        if blocking := files_in_the_way(self.root, found):  # ignored files, which git would overwrite
             self.set_aside(set(blocking).difference(self.git.fields("ls-files", "-z")), ROLLED_BACK)
         self.git.run("read-tree", "--reset", "-u", commit)
         if self.filters:
@@ -96,7 +96,7 @@ class Stage:
         self.set_aside(edited.intersection(delta.path for delta in second), ROLLED_BACK)
 
     def untracked(self) -> list[str]:
-        own_rules = f"--exclude-from={self.private.path / 'info/exclude'}"
+        own_rules = f"--exclude-from={self.private_dir.path / 'info/exclude'}"
         rules = "--exclude-standard" if self.obeys_gitignore else own_rules
         found = [path for path in self.git.fields("ls-files", "-z", "--others", rules) if self._is_work(path)]
         if self.base and (new := new_dependencies(self.root, found, self._tracked_folders)):
@@ -117,11 +117,13 @@ class Stage:
         entries = []
         for entry in self.git.fields("ls-files", "-z", "--stage"):
             head, _, path = entry.partition("\t")
-            if path in modes and head.startswith("100") and (info := look(self.root / path)):
+            if path in modes and head.startswith("100") and (info := lstat_or_none(self.root / path)):
                 entries.append(f"{EXECUTABLE if modes[path] else '100644'} {head.split()[1]}\t{path}")
-                if stat.S_ISREG(info.st_mode) and not obstacle(self.root, path):
+                if stat.S_ISREG(info.st_mode) and not blocking_parent(self.root, path):
                     with suppress(OSError):
-                        os.chmod(native(self.root / path), with_executable_bit(info.st_mode, modes[path]))
+                        os.chmod(
+                            native_path(self.root / path), with_executable_bit(info.st_mode, modes[path])
+                        )
         self._add_blobs(entries)
         return self.git.line("write-tree")
 
@@ -130,31 +132,31 @@ class Stage:
         for path in paths:
             # Under its own name, a `.git` would take effect in its new folder.
             target = folder / (path + "-set-aside" if path.lower().endswith(".git") else path)
-            os.makedirs(native(target.parent), exist_ok=True)
-            os.rename(native(self.root / path), native(target))
+            os.makedirs(native_path(target.parent), exist_ok=True)
+            os.rename(native_path(self.root / path), native_path(target))
 
     def _is_work(self, path: str) -> bool:
         if NOTES in path and NOTES in path.split("/"):
             return False
         return not self.copies or self.copies.isdisjoint([path, *parents_of(path)])
 
-    def clear_the_way(self, tip: str | None) -> None:
+    def remove_obstacles(self, tip: str | None) -> None:
         """Deal with what would hide files from git, lead it out of the workspace, or hang it."""
         strays = []
 
         def enter(folder: str) -> bool:
-            grant(f"{self.root}/{folder}", os.R_OK | os.W_OK | os.X_OK)
+            ensure_access(f"{self.root}/{folder}", os.R_OK | os.W_OK | os.X_OK)
             if is_git := folder.rpartition("/")[2].lower() == ".git":
                 strays.append(folder)
             return not is_git
 
-        grant(self.root, os.R_OK | os.W_OK | os.X_OK)
+        ensure_access(self.root, os.R_OK | os.W_OK | os.X_OK)
         for path, entry in walk(self.root, enter):
             if entry.name.lower() == ".git" or is_junction(entry):
                 strays.append(path)
             elif entry.name.lower() in _READ_BY_GIT and not entry.is_symlink():
                 if entry.is_file():
-                    grant(entry.path, os.R_OK)
+                    ensure_access(entry.path, os.R_OK)
                 else:
                     os.unlink(entry.path)  # git would wait for ever to open a pipe
         if strays := [path for path in strays if path != ".git"]:
@@ -166,11 +168,11 @@ class Stage:
         if not self.obeys_gitignore:
             return {folder for folder in folders if set(folder.split("/")) & set(DEPENDENCY_FOLDERS)}
         tracked = self.git.fields("ls-tree", "-r", "-d", "-z", "--name-only", tip) if tip else []
-        return self.private.ignored(self.root, folders.difference(tracked))
+        return self.private_dir.ignored(self.root, folders.difference(tracked))
 
     def _remove(self, paths: Sequence[str]) -> None:
         if paths:
-            self.git.run("update-index", "--force-remove", "-z", "--stdin", feed=joined(paths))
+            self.git.run("update-index", "--force-remove", "-z", "--stdin", feed=nul_separated(paths))
 
     def _add_filtered(self, files: list[str], known: dict[str, Delta], tip: str | None) -> list[str]:
         """Add the files that one of the user's filters must see, and return the others."""
@@ -189,7 +191,7 @@ class Stage:
         if not paths:
             return
         try:
-            self.git.run("update-index", "--add", "--replace", "-z", "--stdin", feed=joined(paths))
+            self.git.run("update-index", "--add", "--replace", "-z", "--stdin", feed=nul_separated(paths))
         except GitError:
             if middle := len(paths) // 2:
                 self._add(paths[:middle])
@@ -202,7 +204,7 @@ class Stage:
             self._add_blobs([f"{self._mode(paths[0])} {blob}\t{paths[0]}"])
 
     def _add_blobs(self, entries: Sequence[str]) -> None:
-        self.git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=joined(entries))
+        self.git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=nul_separated(entries))
 
     def _mode(self, path: str) -> str:
-        return "100755" if os.lstat(native(self.root / path)).st_mode & stat.S_IXUSR else "100644"
+        return "100755" if os.lstat(native_path(self.root / path)).st_mode & stat.S_IXUSR else "100644"

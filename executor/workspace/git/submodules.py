@@ -6,7 +6,7 @@ from pathlib import Path
 
 from executor.workspace.git.checkout import Checkout
 from executor.workspace.git.command import SUBMODULE, Git
-from executor.workspace.safe_files import is_folder, obstacle
+from executor.workspace.safe_files import blocking_parent, is_folder
 
 CHECK_OUT = {
     "core.sparseCheckout": "false",
@@ -26,9 +26,11 @@ def fill(
     for path, pinned, name in _submodules(checkout.git, root, commit):
         if only is not None and path not in only:
             continue
-        places = (checkout.root / path / ".git", checkout.git_dir / "modules" / name)
-        found = (_holding(place, pinned) for place in (*places, checkout.common_dir / "modules" / name))
-        if not (git_dir := next(filter(None, found), None)) or obstacle(root, path):
+        candidates = (checkout.root / path / ".git", checkout.git_dir / "modules" / name)
+        found = (
+            _holding(candidate, pinned) for candidate in (*candidates, checkout.common_dir / "modules" / name)
+        )
+        if not (git_dir := next(filter(None, found), None)) or blocking_parent(root, path):
             empty.append(path)
             continue
         index.unlink(missing_ok=True)
@@ -57,10 +59,10 @@ def _submodules(git: Git, root: Path, commit: str) -> Iterator[tuple[str, str, s
             yield path, head.split()[2], name if is_safe else path
 
 
-def _holding(place: Path, commit: str) -> Path | None:
+def _holding(candidate: Path, commit: str) -> Path | None:
     """The git directory at `place`, if it has the commit."""
-    if not place.exists():
+    if not candidate.exists():
         return None
-    git = Git(place.parent).using(GIT_DIR=place, GIT_WORK_TREE=place.parent)
+    git = Git(candidate.parent).using(GIT_DIR=candidate, GIT_WORK_TREE=candidate.parent)
     done = git.attempt("rev-parse", "--absolute-git-dir", "--verify", "--quiet", f"{commit}^{{commit}}")
     return None if done.returncode else Path(os.fsdecode(done.stdout).rsplit("\n", 2)[0])

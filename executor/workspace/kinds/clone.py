@@ -12,8 +12,8 @@ from executor.errors import UsageError
 from executor.workspace.git.checkout import current_branch
 from executor.workspace.git.command import Git, GitError
 from executor.workspace.kinds.snapshot import OwnRepository
-from executor.workspace.protocol import Candidate
-from executor.workspace.safe_files import is_folder, look, obstacle, read_start, remove_tree
+from executor.workspace.protocol import MergeCandidate
+from executor.workspace.safe_files import blocking_parent, is_folder, lstat_or_none, read_start, remove_tree
 
 _SCHEMES = ("https", "http", "ssh", "git", "file")
 _SCP_LIKE = re.compile(r"([^/:@\s]+@)?[^/:@\s]{2,}:[^:]")
@@ -22,23 +22,23 @@ _SCP_LIKE = re.compile(r"([^/:@\s]+@)?[^/:@\s]{2,}:[^:]")
 class Clone(OwnRepository):
     def _create(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         if not self._has_seals():
-            progress(f"Cloning {self._place.source}")
+            progress(f"Cloning {self._location.source}")
             base = self._clone()
-            self.memory.start_branch = current_branch(self.private.git)
-            self._adopt()
+            self.state.start_branch = current_branch(self.private_dir.git)
+            self._set_up_repository()
             self.history.move_branch(base)
-            self.memory.base = self.memory.tip = base
+            self.state.base = self.state.tip = base
         self._write_sealed_files()
-        if obstacle(self.root, self._place.subdir) or not is_folder(self._place.cwd):
+        if blocking_parent(self.root, self._location.subdir) or not is_folder(self._location.cwd):
             raise UsageError(
-                f"{self._place.subdir} is not committed in {self._place.source}, so the clone lacks it. "
-                "Commit it, or move it out of that repository."
+                f"{self._location.subdir} is not committed in {self._location.source}, so the clone "
+                "lacks it. Commit it, or move it out of that repository."
             )
-        return self._provide(copy)
+        return self._add_copy_files(copy)
 
     def _clone(self) -> str:
-        source = self._place.source
-        remove_tree(self.private.path)
+        source = self._location.source
+        remove_tree(self.private_dir.path)
         options = ["--quiet", "--bare", "--no-local", "--single-branch", "--template="]
         if not is_url(source) or source.startswith("file:"):
             # A source that calls itself a partial clone would fetch, with a command of its own choosing.
@@ -47,19 +47,19 @@ class Clone(OwnRepository):
             options.append(f"--upload-pack={upload_pack}")
         stalled = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
         git = Git(self.store).using(stalled, GIT_ALLOW_PROTOCOL=":".join(_SCHEMES), GIT_NO_LAZY_FETCH="1")
-        done = git.attempt("clone", *options, "--", source, str(self.private.path), stoppable=True)
+        done = git.attempt("clone", *options, "--", source, str(self.private_dir.path), stoppable=True)
         if done.returncode:
             raise UsageError(f"Cannot clone {source}: {GitError('clone', done.stderr).said}")
-        if base := self.private.git.resolve("HEAD^{commit}"):
+        if base := self.private_dir.git.resolve("HEAD^{commit}"):
             return base
         raise UsageError(f"{source} has no commit at its HEAD, so a clone of it is empty.")
 
     def merge_candidate(self) -> NoReturn:
-        self.hand_back()
+        self.merge()
 
-    def hand_back(self, checked: Candidate | None = None) -> NoReturn:
+    def merge(self, checked: MergeCandidate | None = None) -> NoReturn:
         command = shlex.join(
-            ["git", "fetch", str(self.private.path), f"{self._place.branch}:{self._place.branch}"]
+            ["git", "fetch", str(self.private_dir.path), f"{self._location.branch}:{self._location.branch}"]
         )
         raise UsageError(f"ccr never merges the work of an untrusted run. To take its branch:\n  {command}")
 
@@ -89,13 +89,15 @@ def check_url(url: str) -> None:
 
 
 def is_bare(folder: Path) -> bool:
-    return not look(folder / ".git") and all(look(folder / name) for name in ("HEAD", "objects", "refs"))
+    return not lstat_or_none(folder / ".git") and all(
+        lstat_or_none(folder / name) for name in ("HEAD", "objects", "refs")
+    )
 
 
 def own_git_dirs(root: Path) -> list[Path]:
     """An untrusted checkout's git directories, found without git. It may not borrow another repository's."""
     git_dir = root if is_bare(root) else root / ".git"
-    if is_folder(git_dir) and not look(git_dir / "commondir"):
+    if is_folder(git_dir) and not lstat_or_none(git_dir / "commondir"):
         return [git_dir]
     if (pointer := read_start(root, ".git", 4096)) is not None:
         git_dir = (root / pointer.removeprefix("gitdir:").strip()).resolve()

@@ -11,12 +11,12 @@ from executor.wording import listed
 from executor.workspace.git.checkout import Checkout
 from executor.workspace.git.command import deltas
 from executor.workspace.safe_files import (
+    blocking_parent,
     copy_entry,
     is_folder,
-    is_hollow,
-    look,
-    native,
-    obstacle,
+    is_huge_sparse_file,
+    lstat_or_none,
+    native_path,
     remove_tree,
 )
 
@@ -51,17 +51,17 @@ class Originals:
 
     def keep(self, paths: Collection[str], ignored: Collection[str]) -> list[str]:
         """Copy the files as they are now, and forget those that are gone. Returns warnings."""
-        infos = {path: look(self.root / path) for path in paths}
+        infos = {path: lstat_or_none(self.root / path) for path in paths}
         room, only_linked, unprotected = ROOM_FOR_IGNORED, list[str](), list[str]()
         for path, info in sorted(infos.items(), key=lambda item: item[1].st_size if item[1] else 0):
             source, target = self.root / path, self._copies / path
-            remove_tree(self._copies / (obstacle(self._copies, path) or path))
-            if not info or obstacle(self.root, path):
+            remove_tree(self._copies / (blocking_parent(self._copies, path) or path))
+            if not info or blocking_parent(self.root, path):
                 continue
             room -= info.st_size if path in ignored else 0
-            if not (os.path.islink(native(source)) or os.access(native(source), os.R_OK)):
+            if not (os.path.islink(native_path(source)) or os.access(native_path(source), os.R_OK)):
                 unprotected.append(path)
-            elif (room < 0 and path in ignored) or is_hollow(source, info):
+            elif (room < 0 and path in ignored) or is_huge_sparse_file(source, info):
                 (only_linked if _link(source, target) else unprotected).append(path)
             else:
                 copy_entry(source, target)
@@ -75,18 +75,20 @@ class Originals:
         """A segment has changed these files."""
         for path in paths:
             copy = self._copies / path
-            if obstacle(self._copies, path) or is_folder(copy) or not (info := look(copy)):
+            if blocking_parent(self._copies, path) or is_folder(copy) or not (info := lstat_or_none(copy)):
                 continue
-            if (now := look(self.root / path)) and os.path.samestat(info, now):
+            if (now := lstat_or_none(self.root / path)) and os.path.samestat(info, now):
                 continue  # It is only a hard link, and was overwritten with its original.
             target = self._free_name(path)
-            os.makedirs(native(target.parent), exist_ok=True)
-            os.rename(native(copy), native(target))
+            os.makedirs(native_path(target.parent), exist_ok=True)
+            os.rename(native_path(copy), native_path(target))
 
     def _free_name(self, path: str) -> Path:
         """The user may have edited the file at a pause, and then a segment destroyed that version too."""
         names = (f"version-{number}/{path}" if number > 1 else path for number in count(1))
-        return self.lost / next(n for n in names if not (look(self.lost / n) or obstacle(self.lost, n)))
+        return self.lost / next(
+            n for n in names if not (lstat_or_none(self.lost / n) or blocking_parent(self.lost, n))
+        )
 
     def remove(self) -> list[Path]:
         return remove_tree(self._copies) + remove_tree(self.lost)
@@ -94,7 +96,7 @@ class Originals:
 
 def _link(source: Path, target: Path) -> bool:
     with suppress(OSError):
-        os.makedirs(native(target.parent), exist_ok=True)
-        os.link(native(source), native(target))
+        os.makedirs(native_path(target.parent), exist_ok=True)
+        os.link(native_path(source), native_path(target))
         return True
     return False

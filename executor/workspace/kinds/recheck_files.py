@@ -10,14 +10,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from executor.workspace.file_stamps import Stamps, holds_dependencies, own_files, stamp, stamp_of
+from executor.workspace.file_stamps import Stamps, holds_dependencies, stamp, stamp_of, work_files
 from executor.workspace.git.command import Delta, deltas
-from executor.workspace.git.staging import ROLLED_BACK, Stage
+from executor.workspace.git.staging import ROLLED_BACK, StagingArea
 from executor.workspace.safe_files import (
+    blocking_parent,
     is_folder,
-    look,
-    native,
-    obstacle,
+    lstat_or_none,
+    native_path,
     parents_of,
     remove_tree,
     walk,
@@ -38,14 +38,14 @@ class _Before:
 
 
 @dataclass(frozen=True)
-class Trial:
-    stage: Stage
+class RecheckFiles:
+    staging: StagingArea
     folder: Path
     """Holds a list of what no seal holds, and a copy of those files, for as long as the trial lasts."""
 
     @property
     def _root(self) -> Path:
-        return self.stage.root
+        return self.staging.root
 
     def prepare(self) -> None:
         """Note and copy what is in the workspace besides the sealed files. This changes none of them."""
@@ -54,15 +54,15 @@ class Trial:
         folders, unsealed = self._folders_without_bytecode(), self._unsealed()
         for path in unsealed:
             keep_copy(self._root / path, self.folder / "files" / path)
-        self._note(_Before(folders, unsealed, self.stage.untracked()))
+        self._note(_Before(folders, unsealed, self.staging.untracked()))
 
     def begin(self, tip: str, commit: str) -> list[Delta]:
         """Take the files from the seal `tip` to `commit`, and return how the two differ."""
-        if found := deltas(self.stage.git, "diff-tree", "-r", tip, commit):
-            self.stage.write_files(commit, found)
+        if found := deltas(self.staging.git, "diff-tree", "-r", tip, commit):
+            self.staging.write_files(commit, found)
             # The commit may ignore less than the seal does, and what shows now is not the check's.
             before = self._before()
-            self._note(replace(before, untracked=sorted({*before.untracked, *self.stage.untracked()})))
+            self._note(replace(before, untracked=sorted({*before.untracked, *self.staging.untracked()})))
         return found
 
     def check_out(self, commit: str, *, keep_edits: bool = False) -> None:
@@ -70,15 +70,15 @@ class Trial:
 
         With `keep_edits`, what differs is set aside for the user, and not deleted.
         """
-        stage, known = self.stage, set(self._before().untracked)
-        current = stage.git.line("write-tree")
-        stage.clear_the_way(current)
-        edited = [delta.path for delta in deltas(stage.git, "diff-files")]
+        staging, known = self.staging, set(self._before().untracked)
+        current = staging.git.line("write-tree")
+        staging.remove_obstacles(current)
+        edited = [delta.path for delta in deltas(staging.git, "diff-files")]
         if keep_edits:
             self._drop((path for path in edited if not is_folder(self._root / path)), keep_edits)
-        stage.write_files(commit, deltas(stage.git, "diff-tree", "-r", current, commit), edited)
+        staging.write_files(commit, deltas(staging.git, "diff-tree", "-r", current, commit), edited)
         # A new ignore file hides others, which show only once it is gone.
-        while new := [path for path in stage.untracked() if path not in known]:
+        while new := [path for path in staging.untracked() if path not in known]:
             self._drop(new, keep_edits)
             known.update(new)
 
@@ -89,10 +89,12 @@ class Trial:
         was = before.unsealed
         self._drop((path for path, now in self._unsealed().items() if was.get(path) != now), keep_edits)
         for path, then in was.items():
-            if stamp(look(self._root / path)) != then and look(self.folder / "files" / path):
-                remove_tree(self._root / (obstacle(self._root, path) or path))
-                os.makedirs(native((self._root / path).parent), exist_ok=True)
-                os.rename(native(self.folder / "files" / path), native(self._root / path))
+            if stamp(lstat_or_none(self._root / path)) != then and lstat_or_none(
+                self.folder / "files" / path
+            ):
+                remove_tree(self._root / (blocking_parent(self._root, path) or path))
+                os.makedirs(native_path((self._root / path).parent), exist_ok=True)
+                os.rename(native_path(self.folder / "files" / path), native_path(self._root / path))
         self._remove_empty(set(self._folders_without_bytecode()).difference(before.folders))
 
     def _note(self, before: _Before) -> None:
@@ -102,15 +104,15 @@ class Trial:
         return _Before(**json.loads((self.folder / "before.json").read_bytes()))
 
     def _unsealed(self) -> Stamps:
-        sealed = set(self.stage.git.fields("ls-files", "-z"))
-        return {path: stamp_of(entry) for path, entry in own_files(self._root) if path not in sealed}
+        sealed = set(self.staging.git.fields("ls-files", "-z"))
+        return {path: stamp_of(entry) for path, entry in work_files(self._root) if path not in sealed}
 
     def _folders_without_bytecode(self) -> list[str]:
         """List the project's own folders, and delete Python's caches among them.
 
         Python takes a cached module for current if its source has the same size and the same second.
         """
-        found, sealed = [], self.stage.git.fields("ls-files", "-z", "--", ":(glob)**/__pycache__/**")
+        found, sealed = [], self.staging.git.fields("ls-files", "-z", "--", ":(glob)**/__pycache__/**")
         tracked = {folder for path in sealed for folder in parents_of(path)}
 
         def enter(folder: str) -> bool:
@@ -126,9 +128,13 @@ class Trial:
         return found
 
     def _drop(self, paths: Iterable[str], keep: bool) -> None:
-        present = [path for path in paths if not obstacle(self._root, path) and look(self._root / path)]
+        present = [
+            path
+            for path in paths
+            if not blocking_parent(self._root, path) and lstat_or_none(self._root / path)
+        ]
         if keep:
-            self.stage.set_aside(present, ROLLED_BACK)
+            self.staging.set_aside(present, ROLLED_BACK)
         else:
             for path in present:
                 remove_tree(self._root / path)
@@ -138,4 +144,4 @@ class Trial:
     def _remove_empty(self, folders: Collection[str]) -> None:
         for folder in sorted(folders, reverse=True):
             with suppress(OSError):
-                os.rmdir(native(self._root / folder))
+                os.rmdir(native_path(self._root / folder))

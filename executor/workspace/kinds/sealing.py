@@ -8,52 +8,54 @@ from pathlib import Path
 from executor.wording import listed
 from executor.workspace.git.command import GitError
 from executor.workspace.git.history import History
-from executor.workspace.git.staging import Stage
+from executor.workspace.git.staging import StagingArea
 from executor.workspace.protocol import Seal
 
 _RETRIES = 2
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
-def seal_files(history: History, stage: Stage, segment: str, moved_to: Callable[[str], None]) -> Seal:
+def seal_files(history: History, staging: StagingArea, segment: str, set_tip: Callable[[str], None]) -> Seal:
     """`moved_to` is given the new tip, and must save the workspace's memory."""
     for _ in range(_RETRIES):
         try:
-            return _commit_files(history, stage, segment, moved_to)
+            return _commit_files(history, staging, segment, set_tip)
         except GitError:
-            _go_back_to_whole_seal(history, stage)
-            stage = replace(stage, left_out=set())
-    return _commit_files(history, stage, segment, moved_to)
+            _go_back_to_whole_seal(history, staging)
+            staging = replace(staging, left_out=set())
+    return _commit_files(history, staging, segment, set_tip)
 
 
-def _go_back_to_whole_seal(history: History, stage: Stage) -> None:
+def _go_back_to_whole_seal(history: History, staging: StagingArea) -> None:
     """Forget what git has lost, so that the next seal stores it again from the files."""
     commit = history.newest_whole()
     history.move_branch(commit)
-    stage.git.run("read-tree", "--reset", commit)
+    staging.git.run("read-tree", "--reset", commit)
     if not history.is_whole(history.tip):
-        history.memory.tip = commit
-        history.memory.save(Path(history.place.store))
+        history.state.tip = commit
+        history.state.save(Path(history.location.store))
 
 
-def _commit_files(history: History, stage: Stage, segment: str, moved_to: Callable[[str], None]) -> Seal:
-    memory, earlier = history.memory, history.tip
+def _commit_files(
+    history: History, staging: StagingArea, segment: str, set_tip: Callable[[str], None]
+) -> Seal:
+    state, earlier = history.state, history.tip
     tip, old_tree = history.follow_branch()
-    tree = stage.write_tree(tip)
-    if memory.modes:
-        tree = stage.set_modes(memory.modes)
+    tree = staging.write_tree(tip)
+    if state.modes:
+        tree = staging.set_modes(state.modes)
     if tree != old_tree:
-        body = "".join(f"- {_CONTROLS.sub(' ', subject)}\n" for subject in memory.subjects)
+        body = "".join(f"- {_CONTROLS.sub(' ', subject)}\n" for subject in state.subjects)
         title = f"[ccr chain] {_CONTROLS.sub(' ', segment)}\n"
         tip = history.commit(tree, [tip], f"{title}\n{body}" if body else title)
         history.move_branch(tip)
     if tip != history.base and not history.is_whole(tip):
         raise GitError("rev-list", b"The seal lacks some objects. Is `git gc` running in the repository?")
     changes = tuple(history.changes(earlier, tip))
-    new = sorted(stage.left_out.difference(memory.left_out))
-    if tip != earlier or memory.subjects or memory.modes or new:
-        memory.left_out, memory.modes = sorted(stage.left_out), {}
-        moved_to(tip)
+    new = sorted(staging.left_out.difference(state.left_out))
+    if tip != earlier or state.subjects or state.modes or new:
+        state.left_out, state.modes = sorted(staging.left_out), {}
+        set_tip(tip)
     warning = (
         f"These are installed dependencies or caches, so they are left out of the work: {listed(new)}. "
         "Add them to .gitignore."

@@ -4,12 +4,12 @@ from executor.workspace.kinds import clone
 from executor.workspace.kinds.in_place import InPlace
 from executor.workspace.kinds.snapshot import Snapshot
 from executor.workspace.kinds.worktree import Worktree
-from executor.workspace.protocol import Place, Workspace
+from executor.workspace.protocol import Workspace, WorkspaceLocation
 
 
-def workspace_at(place: Place) -> Workspace:
-    if place.kind == "in-place":
-        return InPlace(place)
-    if place.kind == "worktree":
-        return Worktree(place)
-    return Snapshot(place) if place.kind == "snapshot" else clone.Clone(place)
+def workspace_at(location: WorkspaceLocation) -> Workspace:
+    if location.kind == "in-place":
+        return InPlace(location)
+    if location.kind == "worktree":
+        return Worktree(location)
+    return Snapshot(location) if location.kind == "snapshot" else clone.Clone(location)

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from executor.errors import CcrError
 from executor.wording import listed
-from executor.workspace.git.checkout import Checkout, under_way
-from executor.workspace.git.collisions import in_the_way
+from executor.workspace.git.checkout import Checkout, operation_in_progress
+from executor.workspace.git.collisions import files_in_the_way
 from executor.workspace.git.command import ABSENT, LINK, Delta, GitError, deltas, git_version
 from executor.workspace.git.filters import blob_name
 from executor.workspace.git.history import History
-from executor.workspace.protocol import Candidate, MovedAgain, UnsafeMerge
+from executor.workspace.protocol import MergeCandidate, MovedAgain, UnsafeMerge
 from executor.workspace.safe_files import (
+    blocking_parent,
     is_folder,
-    look,
-    native,
-    obstacle,
+    lstat_or_none,
+    native_path,
     open_regular,
     remove_tree,
     write_atomically,
@@ -28,28 +28,28 @@ from executor.workspace.safe_files import (
 
 # What git says when it stops before it has touched a file.
 _REFUSED = re.compile(r"would be (overwritten|removed)|would lose untracked|not uptodate|unmerged files")
-_LOCK_PATIENCE = 5
+_INDEX_LOCK_TIMEOUT = 5
 
 
 @dataclass(frozen=True)
-class Merge:
+class BranchMerge:
     checkout: Checkout
     history: History
 
     @property
     def _branch(self) -> str | None:
-        return self.history.place.start_branch
+        return self.history.location.start_branch
 
     @property
     def _journal(self) -> Path:
         """Exists while git may have changed some of the user's files and not yet the rest."""
-        return Path(self.history.place.store, "merging.json")
+        return Path(self.history.location.store, "merging.json")
 
-    def candidate(self) -> Candidate | None:
+    def candidate(self) -> MergeCandidate | None:
         _, target = self._build()
-        return Candidate(target, self.history.tree_of(target)) if target else None
+        return MergeCandidate(target, self.history.tree_of(target)) if target else None
 
-    def run(self, checked: Candidate | None) -> str | None:
+    def run(self, checked: MergeCandidate | None) -> str | None:
         head, target = self._build()
         if target is None:
             return head
@@ -74,9 +74,9 @@ class Merge:
         if tip == base or (head and head != base and self._contains(head, tip)):
             return head, None
         self._check_ready()
-        target = tip if head == base or (not head and self.history.memory.unborn) else self._combine(head)
+        target = tip if head == base or (not head and self.history.state.unborn) else self._combine(head)
         found = deltas(self.checkout.git, "diff-tree", "-r", head or base, target)
-        if blocking := in_the_way(self.checkout.root, found) + self._deleted_by_user(found):
+        if blocking := files_in_the_way(self.checkout.root, found) + self._deleted_by_user(found):
             raise _dirty(blocking)
         return head, target
 
@@ -84,7 +84,7 @@ class Merge:
         return self.checkout.git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     def _check_ready(self) -> None:
-        if what := under_way(self.checkout.git_dir):
+        if what := operation_in_progress(self.checkout.git_dir):
             raise UnsafeMerge("dirty", f"A {what} is under way in {self.checkout.root}. Finish it first.")
         if (now := self.checkout.branch()) != self._branch:
             detached = "a detached HEAD"
@@ -96,22 +96,22 @@ class Merge:
 
     def _combine(self, head: str | None) -> str:
         """A merge commit of the user's new commits and the seals, built without touching a file."""
-        place, base, tip = self.history.place, self.history.base, self.history.tip
+        location, base, tip = self.history.location, self.history.base, self.history.tip
         # The user may have merged their branch into the run's, or rebased that.
-        may_go_on = head and (self.history.memory.unborn or self._contains(head, base))
+        may_go_on = head and (self.history.state.unborn or self._contains(head, base))
         if head and self._contains(tip, head) and (may_go_on or not self._contains(tip, base)):
             return tip
         if not head or not may_go_on:
             raise UnsafeMerge(
                 "branch-moved",
                 f"{self._branch or 'HEAD'} no longer has the commit that the run started from, and a merge "
-                f"would bring it back. Take just the work: `git cherry-pick {base[:12]}..{place.branch}`.",
+                f"would bring it back. Take just the work: `git cherry-pick {base[:12]}..{location.branch}`.",
             )
         if git_version() < (2, 38):
             raise UnsafeMerge(
                 "branch-moved",
                 f"{self._branch or 'HEAD'} has new commits, and only git 2.38 or later can merge without "
-                f"touching your files. Run `git merge {place.branch}` yourself.",
+                f"touching your files. Run `git merge {location.branch}` yourself.",
             )
         options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
         done = self.checkout.git.attempt("merge-tree", *options, head, tip)
@@ -122,22 +122,22 @@ class Merge:
             raise UnsafeMerge(
                 "conflict",
                 f"The work conflicts with your new commits in {listed(conflicts) or 'a renamed folder'}. "
-                f"Resolve that with `git merge {place.branch}`.",
+                f"Resolve that with `git merge {location.branch}`.",
             )
-        return self.history.merge_commit(tree, [head, tip], f"Merge branch '{place.branch}'\n")
+        return self.history.merge_commit(tree, [head, tip], f"Merge branch '{location.branch}'\n")
 
     def _deleted_by_user(self, found: list[Delta]) -> list[str]:
         """git would write these again without a word."""
         modified = (delta.path for delta in found if ABSENT not in (delta.old_mode, delta.new_mode))
-        missing = {path for path in modified if not look(self.checkout.root / path)}
+        missing = {path for path in modified if not lstat_or_none(self.checkout.root / path)}
         if not missing:
             return []
         # A sparse checkout lacks files too, and git does not count those.
         return sorted(missing.intersection(self.checkout.git.fields("ls-files", "-z", "--deleted")))
 
     def _wait_for_index(self) -> None:
-        deadline = time.monotonic() + _LOCK_PATIENCE
-        while held := [lock for lock in self._git_locks() if look(lock)]:
+        deadline = time.monotonic() + _INDEX_LOCK_TIMEOUT
+        while held := [lock for lock in self._git_locks() if lstat_or_none(lock)]:
             if time.monotonic() > deadline:
                 raise UnsafeMerge("dirty", f"Another git holds {held[0]}. If none is running, delete that.")
             time.sleep(0.05)
@@ -149,7 +149,7 @@ class Merge:
     def _fast_forward(self, target: str) -> None:
         """One git process, so that it gets to the end even if ccr is killed."""
         config = {f"branch.{self._branch or 'HEAD'}.mergeOptions": "--ff-only"}
-        git = self.checkout.git.using(config, GIT_REFLOG_ACTION="ccr chain", **self.history.memory.identity)
+        git = self.checkout.git.using(config, GIT_REFLOG_ACTION="ccr chain", **self.history.state.identity)
         options = (
             "--quiet",
             "--ff-only",
@@ -169,7 +169,7 @@ class Merge:
         self._journal.unlink()
 
     def _finish_earlier_attempt(self) -> None:
-        if not (began := look(self._journal)):
+        if not (began := lstat_or_none(self._journal)):
             return
         head, target, tip = json.loads(self._journal.read_bytes())
         if not _git_is_running_in(self.checkout.root):
@@ -193,9 +193,9 @@ class Merge:
     def _was_written_by_git(self, delta: Delta) -> bool:
         """Whether the file is all, or the start, of what the merge puts there."""
         path = self.checkout.root / delta.path
-        if delta.new_mode == ABSENT or obstacle(self.checkout.root, delta.path) or is_folder(path):
+        if delta.new_mode == ABSENT or blocking_parent(self.checkout.root, delta.path) or is_folder(path):
             return False
-        if os.path.islink(native(path)):
+        if os.path.islink(native_path(path)):
             return delta.new_mode == LINK and blob_name(path, like=delta.new) == delta.new
         if not (file := open_regular(path)):
             return False
@@ -214,7 +214,7 @@ def _dirty(paths: list[str]) -> UnsafeMerge:
 
 
 def _is_newer(path: Path, than: os.stat_result) -> bool:
-    info = look(path)
+    info = lstat_or_none(path)
     return info is not None and info.st_mtime_ns >= than.st_mtime_ns
 
 

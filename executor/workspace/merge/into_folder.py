@@ -8,58 +8,60 @@ from contextlib import suppress
 from pathlib import Path
 
 from executor.wording import listed
-from executor.workspace.git.collisions import in_the_way
-from executor.workspace.git.command import ABSENT, EXECUTABLE, LINK, Delta, deltas, joined
+from executor.workspace.git.collisions import files_in_the_way
+from executor.workspace.git.command import ABSENT, EXECUTABLE, LINK, Delta, deltas, nul_separated
 from executor.workspace.git.filters import blob_name
 from executor.workspace.git.history import History
 from executor.workspace.merge.folder_edits import users_edits
-from executor.workspace.protocol import Candidate, Place, UnsafeMerge
+from executor.workspace.protocol import MergeCandidate, UnsafeMerge, WorkspaceLocation
 from executor.workspace.safe_files import (
-    grant,
+    blocking_parent,
+    ensure_access,
     is_folder,
-    look,
-    native,
-    obstacle,
+    lstat_or_none,
+    native_path,
     parents_of,
     remove_tree,
     with_executable_bit,
 )
 
 
-def drafts_folder(place: Place) -> Path:
+def drafts_folder(location: WorkspaceLocation) -> Path:
     """In the user's folder, since a file can be moved in one step only within a file system."""
-    return Path(place.source, f".ccr-{Path(place.root).name}")
+    return Path(location.source, f".ccr-{Path(location.root).name}")
 
 
-def combined(history: History, folder: Path) -> Candidate | None:
+def merged_folder(history: History, folder: Path) -> MergeCandidate | None:
     """What the folder would hold after `apply_work`, as a commit. None if it has all the work already."""
     found, due = _work(history, folder)
     if not due:
         return None
     _check_unchanged(folder, due)
-    git = history.private.git.using(GIT_INDEX_FILE=history.private.path / "hand-back-index")
+    git = history.private_dir.git.using(GIT_INDEX_FILE=history.private_dir.path / "hand-back-index")
     git.run("read-tree", history.base)
     entries = (
         f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in (*users_edits(history, folder), *found)
     )
-    git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=joined(entries))
+    git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=nul_separated(entries))
     if (tree := git.line("write-tree")) == history.tree_of(history.tip):
-        return Candidate(history.tip, tree)
-    return Candidate(history.merge_commit(tree, [history.tip], "[ccr chain] your own changes\n"), tree)
+        return MergeCandidate(history.tip, tree)
+    return MergeCandidate(history.merge_commit(tree, [history.tip], "[ccr chain] your own changes\n"), tree)
 
 
 def _work(history: History, folder: Path) -> tuple[list[Delta], list[Delta]]:
     """All that the work changes, and the part of it that the folder still lacks."""
     if not folder.is_dir():
         raise UnsafeMerge("conflict", f"The folder {folder} is gone.")
-    remove_tree(drafts_folder(history.place))
-    found = deltas(history.private.git, "diff-tree", "-r", history.base, history.tip)
-    return found, [delta for delta in found if not _is_as(folder, delta.path, delta.new_mode, delta.new)]
+    remove_tree(drafts_folder(history.location))
+    found = deltas(history.private_dir.git, "diff-tree", "-r", history.base, history.tip)
+    return found, [
+        delta for delta in found if not _matches_blob(folder, delta.path, delta.new_mode, delta.new)
+    ]
 
 
 def apply_work(history: History, folder: Path) -> None:
     """Each file is replaced in one step, and one that is already right is skipped, so this can be rerun."""
-    workspace, drafts = Path(history.place.root), drafts_folder(history.place)
+    workspace, drafts = Path(history.location.root), drafts_folder(history.location)
     found, due = _work(history, folder)
     # All is written out first, so that a full disk stops the hand-back before it has changed a file.
     try:
@@ -68,7 +70,7 @@ def apply_work(history: History, folder: Path) -> None:
         for delta in due:
             if delta.new_mode == ABSENT:
                 _make_replaceable(folder / delta.path)
-                os.unlink(native(folder / delta.path))
+                os.unlink(native_path(folder / delta.path))
         for path, draft in written.items():
             _put(draft, folder / path)
     finally:
@@ -77,15 +79,17 @@ def apply_work(history: History, folder: Path) -> None:
 
 
 def _check_unchanged(folder: Path, due: Sequence[Delta]) -> None:
-    changed = [d.path for d in due if d.old_mode != ABSENT and not _is_as(folder, d.path, d.old_mode, d.old)]
-    if conflicts := sorted({*changed, *in_the_way(folder, due)}):
+    changed = [
+        d.path for d in due if d.old_mode != ABSENT and not _matches_blob(folder, d.path, d.old_mode, d.old)
+    ]
+    if conflicts := sorted({*changed, *files_in_the_way(folder, due)}):
         raise UnsafeMerge(
             "conflict", f"Both you and the chain changed {listed(conflicts)}. Undo or move your change first."
         )
 
 
-def _is_as(folder: Path, path: str, mode: str, blob: str) -> bool:
-    info = None if obstacle(folder, path) or is_folder(folder / path) else look(folder / path)
+def _matches_blob(folder: Path, path: str, mode: str, blob: str) -> bool:
+    info = None if blocking_parent(folder, path) or is_folder(folder / path) else lstat_or_none(folder / path)
     if info is None or mode == ABSENT:
         return info is None and mode == ABSENT
     if sys.platform != "win32":
@@ -100,35 +104,40 @@ def _write_drafts(history: History, due: Sequence[Delta], folder: Path, drafts: 
     if not due:
         return {}
     drafts.mkdir(mode=0o700)
-    git = history.private.over(drafts).using(GIT_INDEX_FILE=history.private.path / "hand-back-index")
+    git = history.private_dir.over(drafts).using(GIT_INDEX_FILE=history.private_dir.path / "hand-back-index")
     git.run("read-tree", history.tip)
-    git.run("checkout-index", "-z", "--stdin", feed=joined(delta.path for delta in due))
+    git.run("checkout-index", "-z", "--stdin", feed=nul_separated(delta.path for delta in due))
     for delta in due:
-        models = (look(root / delta.path) for root in (folder, Path(history.place.root)))
+        models = (lstat_or_none(root / delta.path) for root in (folder, Path(history.location.root)))
         model = next((info for info in models if info and stat.S_ISREG(info.st_mode)), None)
         if model and delta.new_mode != LINK:
             os.chmod(
-                native(drafts / delta.path), with_executable_bit(model.st_mode, delta.new_mode == EXECUTABLE)
+                native_path(drafts / delta.path),
+                with_executable_bit(model.st_mode, delta.new_mode == EXECUTABLE),
             )
     return {delta.path: drafts / delta.path for delta in due}
 
 
 def _make_replaceable(path: Path) -> None:
-    if sys.platform == "win32" and look(path) and not os.path.islink(native(path)):
-        grant(path, os.W_OK)
+    if sys.platform == "win32" and lstat_or_none(path) and not os.path.islink(native_path(path)):
+        ensure_access(path, os.W_OK)
 
 
 def _put(draft: Path, target: Path) -> None:
     if is_folder(target):
         remove_tree(target)  # it holds no file, or that would have been a conflict
-    os.makedirs(native(target.parent), exist_ok=True)
+    os.makedirs(native_path(target.parent), exist_ok=True)
     _make_replaceable(target)
-    os.replace(native(draft), native(target))
+    os.replace(native_path(draft), native_path(target))
 
 
 def _prune(folder: Path, workspace: Path, deleted: Sequence[str]) -> None:
     """Remove the folders that the work emptied and removed."""
     for parent in sorted({parent for path in deleted for parent in parents_of(path)}, reverse=True):
-        if not is_folder(workspace / parent) and not obstacle(folder, parent) and is_folder(folder / parent):
+        if (
+            not is_folder(workspace / parent)
+            and not blocking_parent(folder, parent)
+            and is_folder(folder / parent)
+        ):
             with suppress(OSError):
-                os.rmdir(native(folder / parent))
+                os.rmdir(native_path(folder / parent))

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from containers.docker import preflight
-from containers.docker.preflight import Survey
+from containers.docker.preflight import ImageFacts
 from containers.docker.sandbox import Limits, User
 from containers.errors import SandboxError
 from tests.helpers.backend_rig import Rig
 
-GOOD = Survey("glibc", "/bin/bash", "text", "1000", "seen")
+GOOD = ImageFacts("glibc", "/bin/bash", "text", "1000", "seen")
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from containers.gateway import Gateway, Grant
+from containers.gateway import Gateway, GatewayConfig
 from tests.helpers.servers import Server, write_certificate
 
 
@@ -28,8 +28,8 @@ def seen():
 
 @pytest.fixture
 def open_gateway(stack, seen):
-    def open_gateway(network=None, **grant):
-        return stack.enter_context(Gateway(Grant(observe=seen.append, **grant), network=network))
+    def open_gateway(network=None, **config):
+        return stack.enter_context(Gateway(GatewayConfig(observe=seen.append, **config), network=network))
 
     return open_gateway
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from containers.gateway import Grant, Provider, Refused, Usage, Used
+from containers.gateway import GatewayConfig, Provider, Refused, TokensCounted, Usage
 from containers.gateway.bodies import MAX_BYTES, MAX_TEXT, MAX_VALUES
 from tests.helpers.servers import MESSAGE, FakeNetwork, ask, client, send
 from tests.helpers.support import WINE, wait_until
@@ -41,8 +41,8 @@ def start_asking(gateway):
 
 @pytest.fixture
 def gateway_to(open_gateway):
-    def gateway_to(server, **grant):
-        return open_gateway(provider=Provider(server.url, {"Authorization": f"Bearer {KEY}"}), **grant)
+    def gateway_to(server, **config):
+        return open_gateway(provider=Provider(server.url, {"Authorization": f"Bearer {KEY}"}), **config)
 
     return gateway_to
 
@@ -60,7 +60,7 @@ def test_the_provider_gets_the_real_credential_and_none_that_came(open_gateway, 
 
 
 def test_a_grant_shows_no_secret():
-    assert KEY not in repr(Grant(provider=Provider(f"http://{KEY}@x", {"k": KEY}, f"http://{KEY}@y")))
+    assert KEY not in repr(GatewayConfig(provider=Provider(f"http://{KEY}@x", {"k": KEY}, f"http://{KEY}@y")))
 
 
 def test_only_this_gateways_placeholder_opens_the_model_routes(gateway_to, open_gateway, serve):
@@ -110,7 +110,7 @@ def test_tokens_add_up_over_streamed_and_plain_answers(gateway_to, serve, seen):
     ask(gateway)
     server.answer = lambda handler: handler.reply(200, b'{"input_tokens": 1000}')
     ask(gateway, path="/v1/messages/count_tokens")
-    assert seen == [Used(Usage(7, 20, 50, 3)), Used(Usage(14, 25, 100, 6))]
+    assert seen == [TokensCounted(Usage(7, 20, 50, 3)), TokensCounted(Usage(14, 25, 100, 6))]
     assert (gateway.usage, gateway.requests) == (Usage(14, 25, 100, 6), 3)
 
 
@@ -122,7 +122,7 @@ def test_a_stream_that_breaks_off_is_counted_and_does_not_look_whole(gateway_to,
 
     with pytest.raises(http.client.IncompleteRead):
         ask(gateway_to(serve(answer)))
-    assert seen == [Used(Usage(7, 1, 50, 3))]
+    assert seen == [TokensCounted(Usage(7, 1, 50, 3))]
 
 
 def test_max_requests_holds_for_requests_sent_at_once(gateway_to, serve, seen, stack):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from containers.gateway import Gateway, Grant, Provider, Refused, Usage
+from containers.gateway import Gateway, GatewayConfig, Provider, Refused, Usage
 from executor.agent.binary import find_claude
 from executor.agent.scripted import INPUT_TOKENS, OUTPUT_TOKENS, Call
 from tests.helpers.support import KEY, read, write_files
@@ -40,7 +40,7 @@ def test_ordinary_requests_pass_with_every_default_tool(user, model, variable, c
         Call("ToolSearch", {"query": "select:WebFetch"}),
     ]
     seen = []
-    with Gateway(Grant(provider=Provider(model.url, credential), observe=seen.append)) as gateway:
+    with Gateway(GatewayConfig(provider=Provider(model.url, credential), observe=seen.append)) as gateway:
         result = claude(user, gateway, variable)
     assert (result["is_error"], result["result"]) == (False, "Done.")
     assert not [observation for observation in seen if isinstance(observation, Refused)]
@@ -53,7 +53,7 @@ def test_ordinary_requests_pass_with_every_default_tool(user, model, variable, c
 
 
 def test_a_wrong_key_is_not_retried_and_fails_in_the_providers_words(user, model):
-    with Gateway(Grant(provider=Provider(model.url, {"x-api-key": "wrong-key"}))) as gateway:
+    with Gateway(GatewayConfig(provider=Provider(model.url, {"x-api-key": "wrong-key"}))) as gateway:
         result = claude(user, gateway)
     assert result["is_error"]
     assert "does not know this key" in result["result"]
@@ -62,7 +62,7 @@ def test_a_wrong_key_is_not_retried_and_fails_in_the_providers_words(user, model
 
 def test_max_requests_ends_the_segment_with_its_name(user, model):
     model.scripts["<task>"] = [read(user.home / ".gitconfig")] * 5
-    with Gateway(Grant(provider=Provider(model.url, {"x-api-key": KEY}), max_requests=2)) as gateway:
+    with Gateway(GatewayConfig(provider=Provider(model.url, {"x-api-key": KEY}), max_requests=2)) as gateway:
         result = claude(user, gateway)
     assert result["is_error"]
     assert "max_requests (2)" in result["result"]
@@ -73,7 +73,9 @@ def test_max_requests_ends_the_segment_with_its_name(user, model):
 @pytest.mark.parametrize("web_tools", [False, True])
 def test_web_search_is_a_server_side_tool_that_needs_the_grant(user, model, web_tools):
     model.scripts["<task>"] = [Call("WebSearch", {"query": "anything"})]
-    with Gateway(Grant(provider=Provider(model.url, {"x-api-key": KEY}), web_tools=web_tools)) as gateway:
+    with Gateway(
+        GatewayConfig(provider=Provider(model.url, {"x-api-key": KEY}), web_tools=web_tools)
+    ) as gateway:
         claude(user, gateway, "ANTHROPIC_API_KEY", "--tools=WebSearch", "--allowedTools=WebSearch")
     assert any("web_search" in request.tools for request in model.requests) == web_tools
     assert ("makes the provider fetch" in model.requests[-1].results[0]) != web_tools

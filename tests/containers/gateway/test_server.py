@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from containers.errors import SandboxError
-from containers.gateway import Gateway, Grant, Provider, parse_host_rule
+from containers.gateway import Gateway, GatewayConfig, Provider, parse_host_rule
 from containers.gateway.server import MAX_CONNECTIONS
 from tests.helpers.servers import ask, client, exchange, send
 from tests.helpers.support import WINDOWS
@@ -48,8 +48,8 @@ def test_each_gateway_has_its_own_guard_path(open_gateway):
 
 def test_a_judge_that_hangs_holds_up_neither_the_model_nor_the_exit(serve):
     entered, released = threading.Event(), threading.Event()
-    grant = Grant(lambda call: (entered.set(), released.wait(60)), Provider(serve().url, {}))
-    with Gateway(grant) as gateway:
+    config = GatewayConfig(lambda call: (entered.set(), released.wait(60)), Provider(serve().url, {}))
+    with Gateway(config) as gateway:
         hook = client(gateway)
         hook.request("POST", gateway.guard_path, b"{}")
         assert entered.wait(20)
@@ -63,7 +63,7 @@ def test_leaving_cuts_every_connection_and_closes_the_port(stack):
     far_end = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
     target = f"127.0.0.1:{far_end.getsockname()[1]}"
     with Gateway(
-        Grant(provider=Provider(f"http://{target}", {}), hosts=[parse_host_rule(target)])
+        GatewayConfig(provider=Provider(f"http://{target}", {}), hosts=[parse_host_rule(target)])
     ) as gateway:
         port = gateway.listen()
         tunnel, asking = gateway.connect(), socket.create_connection(("127.0.0.1", port))

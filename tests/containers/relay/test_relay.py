@@ -32,7 +32,7 @@ class Peer:
         self.stack = stack
         self.socket, near = self.pair()
         self.frames = stack.enter_context(self.socket.makefile("rb"))
-        self.link = host.Link(Tunnel(near.makefile("rb").read, near.sendall), lambda: hang_up(near))
+        self.link = host.RelayLink(Tunnel(near.makefile("rb").read, near.sendall), lambda: hang_up(near))
         self.gateway_ends = []
         stack.callback(hang_up, near)
 
@@ -52,7 +52,7 @@ class Peer:
             self.send(ANSWER, self.turn, 1234)
 
         threading.Thread(target=answer).start()
-        return self.link.lead_to(self.connect)
+        return self.link.route_to(self.connect)
 
     def send(self, kind, key, number=0, data=b""):
         with suppress(OSError):
@@ -114,7 +114,7 @@ def test_a_relay_that_breaks_the_protocol_is_cut_off(peer, frames):
             peer.send(*frame)
         wait_until(lambda: peer.link.failure)
         with pytest.raises(SandboxError, match="sent garbage"):
-            peer.link.await_alone(0)
+            peer.link.wait_until_only_process(0)
 
 
 def test_the_number_of_connections_is_capped(peer):
@@ -141,4 +141,4 @@ def test_a_connection_from_one_segment_never_reaches_the_next_ones_gateway(peer)
 def test_a_silent_relay_is_given_up(peer, monkeypatch):
     monkeypatch.setattr(host, "_PATIENCE", 0.05)
     with pytest.raises(SandboxError, match="stopped answering"):
-        peer.link.await_alone(0)
+        peer.link.wait_until_only_process(0)

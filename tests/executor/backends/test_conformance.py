@@ -10,7 +10,7 @@ import time
 import pytest
 
 from containers.errors import SandboxError
-from containers.gateway import Grant, Provider
+from containers.gateway import GatewayConfig, Provider
 from executor.agent.scripted import Say, ScriptedModel
 from tests.helpers.backend_rig import ORPHAN, collect
 from tests.helpers.support import bash
@@ -82,8 +82,8 @@ def test_new_files_are_in_the_workdir_and_belong_to_the_user(rig):
 def test_each_segment_has_new_temporary_and_config_folders(rig):
     code = "import sys, tempfile; [open(f + '/left', 'x') for f in (tempfile.gettempdir(), sys.argv[1])]"
     for _ in range(2):
-        with rig.segment() as site:
-            assert rig.finish([*rig.python(code), site.config_dir]).code == 0
+        with rig.segment() as environment:
+            assert rig.finish([*rig.python(code), environment.config_dir]).code == 0
 
 
 @ADOPTS_ORPHANS
@@ -142,18 +142,18 @@ def test_claude_code_reaches_the_model_and_the_guard_through_the_gateway(rig):
     allow = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
     with ScriptedModel({"<go>": [bash("echo $((6 * 7)) > answer"), Say("Finished.")]}) as model:
         provider = Provider(model.url, {"x-api-key": model.key})
-        with rig.segment(Grant(lambda call: judged.append(call) or allow, provider)) as site:
-            hook = {"type": "http", "url": site.gateway_url + rig.gateway.guard_path}
+        with rig.segment(GatewayConfig(lambda call: judged.append(call) or allow, provider)) as environment:
+            hook = {"type": "http", "url": environment.gateway_url + rig.gateway.guard_path}
             settings = json.dumps({"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]}})
             env = {
-                "HOME": site.tmp,
-                "ANTHROPIC_BASE_URL": site.gateway_url,
+                "HOME": environment.tmp,
+                "ANTHROPIC_BASE_URL": environment.gateway_url,
                 "ANTHROPIC_API_KEY": rig.gateway.placeholder,
-                "CLAUDE_CONFIG_DIR": site.config_dir,
+                "CLAUDE_CONFIG_DIR": environment.config_dir,
                 "CLAUDE_CODE_MAX_RETRIES": "0",
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             }
-            argv = [site.claude, "-p", "--tools=Bash", "--setting-sources=", "--settings", settings]
+            argv = [environment.claude, "-p", "--tools=Bash", "--setting-sources=", "--settings", settings]
             with rig.start(argv, stdin=b"<go>", env=env) as process:
                 done = collect(process)
     assert done.stdout == "Finished.\n", done.stderr

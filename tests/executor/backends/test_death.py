@@ -62,7 +62,7 @@ def test_a_segments_processes_die_with_ccr(backend_name, tmp_path, request):
     beats = (rig.work / "beat").read_text()
     time.sleep(0.2)
     assert (rig.work / "beat").read_text() == beats
-    assert sweep(backend_name, rig.setup.run_id, rig.home)
+    assert sweep(backend_name, rig.config.run_id, rig.home)
 
 
 @pytest.mark.docker
@@ -97,9 +97,9 @@ def test_a_kill_at_any_moment_leaves_no_container(tmp_path, engine):
 def test_a_sweep_removes_the_containers_of_that_run_and_home_alone(tmp_path, engine):
     with Rig("container", tmp_path.resolve()).prepared() as rig:
         assert sweep("container", "0" * 8, rig.home)
-        assert sweep("container", rig.setup.run_id, tmp_path / "another home")
+        assert sweep("container", rig.config.run_id, tmp_path / "another home")
         assert rig.containers(engine)
-        assert sweep("container", rig.setup.run_id, rig.home)
+        assert sweep("container", rig.config.run_id, rig.home)
         assert not rig.containers(engine)
 
 
@@ -115,5 +115,5 @@ def test_processes_are_not_known_to_be_gone_while_their_keeper_lives(tmp_path):
 
     with Rig("worktree", tmp_path).prepared() as rig, rig.segment():
         with rig.start("sleep 60"):
-            assert not await_end(rig.setup.folder, seconds=0.1)
-        assert await_end(rig.setup.folder, seconds=0.1)
+            assert not await_end(rig.config.folder, seconds=0.1)
+        assert await_end(rig.config.folder, seconds=0.1)

@@ -13,7 +13,7 @@ import pytest
 from containers.docker import run_containers
 from containers.docker.sandbox import Limits
 from containers.errors import SandboxError
-from containers.gateway import Grant, parse_host_rule
+from containers.gateway import GatewayConfig, parse_host_rule
 from containers.mounts import Share, grant_path
 from executor.agent.binary import find_claude
 from executor.doctor import sandbox_probes
@@ -94,11 +94,11 @@ def test_the_hosts_private_authority_is_trusted_and_its_key_stays_out(box, tmp_p
     )
     server.socket = tls.wrap_socket(server.socket, server_side=True)
     address = f"localhost:{server.server_port}"
-    fetch, grant = f"curl -sf https://{address}/", Grant(hosts=[parse_host_rule(address)])
+    fetch, gateway_config = f"curl -sf https://{address}/", GatewayConfig(hosts=[parse_host_rule(address)])
     monkeypatch.setenv("SSL_CERT_FILE", str(pem))
     with serving(server), Rig("container", tmp_path.resolve()).prepared() as rig:
-        assert box.run(fetch, grant).code == 60
-        assert rig.run(f"{fetch} && ! grep 'PRIVATE KEY' $SSL_CERT_FILE", grant).code == 0
+        assert box.run(fetch, gateway_config).code == 60
+        assert rig.run(f"{fetch} && ! grep 'PRIVATE KEY' $SSL_CERT_FILE", gateway_config).code == 0
 
 
 def test_the_engine_is_given_every_restriction(box, engine):
@@ -116,17 +116,19 @@ def test_the_engine_is_given_every_restriction(box, engine):
     assert not any(mount["RW"] for mount in relay["Mounts"])
     assert (segment["HostConfig"]["Memory"], segment["HostConfig"]["PidsLimit"]) == (4 * 1024**3, 1024)
     writable = {mount["Source"] for mount in segment["Mounts"] if mount["RW"]}
-    assert writable == {str(box.work), str(box.setup.cache)}
+    assert writable == {str(box.work), str(box.config.cache)}
 
 
 def test_a_host_server_is_reached_only_through_allow_hosts(box, host_port):
     fetch = f"curl -sf http://127.0.0.1:{host_port}/page"
     seen = []
-    assert box.run(fetch, Grant(observe=seen.append)).stdout == ""
+    assert box.run(fetch, GatewayConfig(observe=seen.append)).stdout == ""
     assert [(attempt.port, attempt.allowed) for attempt in seen] == [(host_port, False)]
-    grant = Grant(hosts=[parse_host_rule(f"{host}:{host_port}") for host in ("127.0.0.1", "localhost")])
+    gateway_config = GatewayConfig(
+        hosts=[parse_host_rule(f"{host}:{host_port}") for host in ("127.0.0.1", "localhost")]
+    )
     ways = f"{fetch}; {fetch} --proxytunnel; {fetch.replace('127.0.0.1', 'localhost')}; {fetch} --noproxy '*'"
-    assert box.run(ways, grant).stdout == "from the host" * 3
+    assert box.run(ways, gateway_config).stdout == "from the host" * 3
 
 
 def test_a_server_that_the_segment_starts_is_reached_as_usual(box):
@@ -137,7 +139,7 @@ def test_a_server_that_the_segment_starts_is_reached_as_usual(box):
     python3 -c "import urllib.request as u; print(u.urlopen('http://localhost:8123/page').read().decode())"
     """
     seen = []
-    assert box.run(script, Grant(observe=seen.append)).stdout == "mine" * 4 + "\n"
+    assert box.run(script, GatewayConfig(observe=seen.append)).stdout == "mine" * 4 + "\n"
     assert not seen
 
 
@@ -151,7 +153,7 @@ def test_home_and_tmp_are_new_and_can_run_programs_while_the_cache_lasts(box):
     build = "for d in ~ /tmp $PYTHONUSERBASE/bin; do mkdir -p $d; cp /bin/echo $d/built; $d/built -n .; done"
     assert box.run(build).stdout == "..."
     assert box.run("ls ~/built /tmp/built; built kept").stdout == "kept\n"
-    assert (box.setup.cache / "local" / "bin" / "built").exists()
+    assert (box.config.cache / "local" / "bin" / "built").exists()
 
 
 def test_the_user_and_localhost_have_names(box):
@@ -186,8 +188,8 @@ for client in held:
     client.close()
 print(urllib.request.urlopen(sys.argv[1] + sys.argv[2], b"{}").read().decode())
 """
-    with box.segment(Grant(judge=lambda _: {"still": "here"})) as site:
-        done = box.finish([*box.python(flood), site.gateway_url, box.gateway.guard_path])
+    with box.segment(GatewayConfig(judge=lambda _: {"still": "here"})) as environment:
+        done = box.finish([*box.python(flood), environment.gateway_url, box.gateway.guard_path])
     assert json.loads(done.stdout) == {"still": "here"}
 
 

@@ -3,14 +3,14 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from executor.batch.cost_cap import Purse
-from executor.batch.state import Result
+from executor.batch.cost_cap import CostCap
+from executor.batch.state import JobResult
 
 REQUEST = 0.05
 
 
 def spent(cost, outcome="passed"):
-    return Result(
+    return JobResult(
         outcome=outcome, summary={"id": "a", "segments": [{"cost_usd": cost, "tokens": {"input": 1}}]}
     )
 
@@ -23,26 +23,33 @@ def spent(cost, outcome="passed"):
     jobs=st.lists(st.tuples(st.floats(0, 5), st.booleans(), st.integers(0, 7)), max_size=40),
 )
 def test_no_order_of_events_passes_the_cap_by_more_than_a_request_a_slot(cap, chain_cap, slots, jobs):
-    purse, going, total = Purse(cap, chain_cap, []), [], 0
+    cost_cap, running, total = CostCap(cap, chain_cap, []), [], 0
     while True:
-        while (room := min(slots - len(going), len(jobs))) and (share := purse.take(room, alone=not going)):
-            going.append((share, *jobs.pop()))
-        if not going:
+        while (room := min(slots - len(running), len(jobs))) and (
+            share := cost_cap.reserve_budget(room, alone=not running)
+        ):
+            running.append((share, *jobs.pop()))
+        if not running:
             break
-        share, need, cut_off, _ = going.pop(going[0][3] % len(going))
+        share, need, cut_off, _ = running.pop(running[0][3] % len(running))
         cost = min(need, share if cut_off else share + REQUEST)
         total += cost
-        purse.settle(share, Result(), spent(None if cut_off else cost))
+        cost_cap.settle(share, JobResult(), spent(None if cut_off else cost))
     assert total <= cap + slots * REQUEST + 1e-6
 
 
 def test_what_a_job_leaves_goes_to_the_next_and_what_is_unknown_does_not():
-    for ended, left in ((spent(1), 9), (spent(None), 5), (Result(outcome="lost"), 5), (Result(), 10)):
-        purse = Purse(12, None, [spent(2)])
-        purse.settle(purse.take(2, alone=True), Result(), ended)
-        assert purse.take(1, alone=True) == left
+    for ended, left in ((spent(1), 9), (spent(None), 5), (JobResult(outcome="lost"), 5), (JobResult(), 10)):
+        cost_cap = CostCap(12, None, [spent(2)])
+        cost_cap.settle(cost_cap.reserve_budget(2, alone=True), JobResult(), ended)
+        assert cost_cap.reserve_budget(1, alone=True) == left
 
 
 def test_a_job_waits_for_a_full_share_unless_it_would_wait_for_nothing():
-    for purse in (Purse(5, 3, []), Purse(8, None, [spent(3)])):
-        assert [purse.take(4, alone=alone) for alone in (True, False, True, True)] == [3, None, 2, None]
+    for cost_cap in (CostCap(5, 3, []), CostCap(8, None, [spent(3)])):
+        assert [cost_cap.reserve_budget(4, alone=alone) for alone in (True, False, True, True)] == [
+            3,
+            None,
+            2,
+            None,
+        ]

@@ -4,7 +4,7 @@ import secrets
 import pytest
 
 from executor.workspace.kinds.table import workspace_at
-from executor.workspace.locate import plan_place
+from executor.workspace.locate import plan_location
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def as_the_user(user, monkeypatch):
 @pytest.fixture
 def plan(user, as_the_user):
     def plan(source, *, isolate=True, untrusted=False, name="test"):
-        return plan_place(
+        return plan_location(
             str(source),
             isolate=isolate,
             untrusted=untrusted,

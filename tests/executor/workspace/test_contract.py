@@ -37,31 +37,31 @@ def source(user, kind):
 @pytest.fixture
 def workspace(opened, source, kind):
     workspace = opened(source, isolate=kind != "in-place", untrusted=kind == "clone")
-    assert workspace.place.kind == kind
+    assert workspace.location.kind == kind
     return workspace
 
 
 def work(workspace):
-    write_files(workspace.place.root, {"edited.txt": "newer\n", "new/新.bin": b"\0\1\2"})
-    remove_tree(Path(workspace.place.root, "gone"))
+    write_files(workspace.location.root, {"edited.txt": "newer\n", "new/新.bin": b"\0\1\2"})
+    remove_tree(Path(workspace.location.root, "gone"))
     return workspace.seal("work")
 
 
 def test_a_seal_reports_what_changed_since_the_last_and_changes_reports_it_all(workspace):
     assert list(work(workspace).changes) == CHANGES
-    write_files(workspace.place.root, {"kept.txt": "kept\n", "later.txt": "x"})
+    write_files(workspace.location.root, {"kept.txt": "kept\n", "later.txt": "x"})
     assert workspace.seal("later").changes == (Change("later.txt", "added"),)
     head = workspace.head()
     idle = workspace.seal("idle")
     assert (idle.commit, idle.changes) == (head, ())
-    assert set(workspace_at(workspace.place).changes()) == {*CHANGES, Change("later.txt", "added")}
+    assert set(workspace_at(workspace.location).changes()) == {*CHANGES, Change("later.txt", "added")}
 
 
 @isolated
 def test_the_patch_applies_to_the_source_even_after_removal(user, workspace):
     work(workspace)
     assert workspace.remove() == []
-    later = workspace_at(workspace.place)
+    later = workspace_at(workspace.location)
     assert later.changes() == CHANGES
     (user.root / "work.patch").write_bytes(b"".join(later.diff()))
     other = user.repo(FILES, name="other")
@@ -72,7 +72,7 @@ def test_the_patch_applies_to_the_source_even_after_removal(user, workspace):
 
 def test_notes_are_never_sealed(workspace):
     notes = {".ccr-chain/verdict": b"\xef\xbb\xbfpass\r\n", ".ccr-chain/findings.md": "没问题"}
-    write_files(workspace.place.root, notes)
+    write_files(workspace.location.root, notes)
     assert workspace.seal("review").changes == ()
     assert workspace.read(".ccr-chain/verdict", 100) == "pass\r\n"
 
@@ -86,33 +86,33 @@ def test_read_gives_the_start_of_a_file_and_nothing_outside(user, workspace):
 
 @isolated
 def test_the_agents_commits_become_the_body_of_one_seal(user, workspace):
-    root = Path(workspace.place.root)
-    assert workspace.head() == workspace.place.base
-    with workspace.lend(user.tmp, contained=False):
+    root = Path(workspace.location.root)
+    assert workspace.head() == workspace.location.base
+    with workspace.open_for_segment(user.tmp, contained=False):
         assert user.git(root, "status", "--porcelain") == ""
         user.commit(root, {"a": "a"}, "Add a")
         user.commit(root, {"b": "b"}, "Add bee")
         user.git(root, "commit", "--amend", "-m", "Add b")
     workspace.seal("implement")
     assert user.git(root, "log", "-1", "--format=%B") == "[ccr chain] implement\n\n- Add a\n- Add b"
-    assert user.git(root, "rev-parse", "HEAD~") == workspace.place.base
+    assert user.git(root, "rev-parse", "HEAD~") == workspace.location.base
     assert user.git(root, "status", "--porcelain") == ""
 
 
 @isolated
 def test_a_later_process_seals_what_a_killed_one_had_lent(user, workspace):
-    root = Path(workspace.place.root)
-    never_left = workspace.lend(user.tmp, contained=False)
+    root = Path(workspace.location.root)
+    never_left = workspace.open_for_segment(user.tmp, contained=False)
     never_left.__enter__()
     user.commit(root, {"a": "a"}, "Add a")
-    write_files(workspace.place.store, {"git/index.lock": ""})
-    assert workspace_at(workspace.place).seal("implement").changes == (Change("a", "added"),)
+    write_files(workspace.location.store, {"git/index.lock": ""})
+    assert workspace_at(workspace.location).seal("implement").changes == (Change("a", "added"),)
     assert user.git(root, "log", "-1", "--format=%B") == "[ccr chain] implement\n\n- Add a"
 
 
 @isolated
 def test_rolling_back_restores_the_files_and_keeps_the_attempt(user, workspace):
-    root, base = Path(workspace.place.root), workspace.head()
+    root, base = Path(workspace.location.root), workspace.head()
     write_files(root, {".gitignore": "out/\n", "out/built": "x"})
     attempt = work(workspace).commit
     workspace.roll_back(base)
@@ -125,7 +125,7 @@ def test_rolling_back_restores_the_files_and_keeps_the_attempt(user, workspace):
 
 @pytest.mark.parametrize("kind", ["worktree"])
 def test_rolling_back_saves_the_ignored_files_that_it_displaces(user, workspace):
-    root, base = Path(workspace.place.root), workspace.head()
+    root, base = Path(workspace.location.root), workspace.head()
     write_files(root, {".gitignore": "out/\ngone/\n", "out/built": "built"})
     work(workspace)
     write_files(root, {"gone/gone.txt": "mine"})
@@ -137,7 +137,7 @@ def test_rolling_back_saves_the_ignored_files_that_it_displaces(user, workspace)
 
 @isolated
 def test_rolling_back_spares_the_paths_to_keep_and_may_be_repeated(user, workspace):
-    root, base = Path(workspace.place.root), workspace.head()
+    root, base = Path(workspace.location.root), workspace.head()
     work(workspace)
     write_files(root, {"new/mine.txt": "mine\n", "edited.txt": "mine\n"})
     (root / "kept.txt").unlink()
@@ -153,7 +153,7 @@ def test_rolling_back_spares_the_paths_to_keep_and_may_be_repeated(user, workspa
 
 @isolated
 def test_a_commit_made_at_a_pause_is_built_upon(user, workspace):
-    root = Path(workspace.place.root)
+    root = Path(workspace.location.root)
     theirs = user.commit(root, {"theirs": "x"}, "By the user")
     sealed = workspace.seal("edits at the pause")
     assert (sealed.commit, sealed.changes) == (theirs, (Change("theirs", "added"),))
@@ -164,17 +164,17 @@ def test_a_commit_made_at_a_pause_is_built_upon(user, workspace):
 @isolated
 def test_a_deleted_workspace_is_not_sealed_as_deletions_and_is_made_again(workspace):
     tip = work(workspace).commit
-    remove_tree(Path(workspace.place.root))
-    later = workspace_at(workspace.place)
+    remove_tree(Path(workspace.location.root))
+    later = workspace_at(workspace.location)
     assert later.seal("resume").commit == tip
     later.open([], lambda message: None)
-    assert Path(later.place.root, "edited.txt").read_text() == "newer\n"
+    assert Path(later.location.root, "edited.txt").read_text() == "newer\n"
     assert later.seal("resume").commit == tip
 
 
 @isolated
 def test_an_agent_cannot_make_its_changes_unreadable(workspace):
-    write_files(workspace.place.root, {".gitattributes": "* -diff\n"})
+    write_files(workspace.location.root, {".gitattributes": "* -diff\n"})
     work(workspace)
     assert b"+newer" in b"".join(workspace.diff())
 
@@ -182,31 +182,31 @@ def test_an_agent_cannot_make_its_changes_unreadable(workspace):
 @isolated
 def test_a_file_that_git_cannot_convert_is_sealed_as_it_is(workspace):
     rule = "*.txt working-tree-encoding=UTF-16\n"
-    write_files(workspace.place.root, {".gitattributes": rule, "odd.txt": "odd", "fine": "x"})
+    write_files(workspace.location.root, {".gitattributes": rule, "odd.txt": "odd", "fine": "x"})
     assert {"odd.txt", "fine"} <= {change.path for change in workspace.seal("work").changes}
 
 
 @pytest.mark.parametrize("kind", ["worktree", "snapshot"])
 def test_handing_back_twice_is_handing_back_once(workspace, source):
     work(workspace)
-    assert workspace.hand_back() == workspace_at(workspace.place).hand_back()
+    assert workspace.merge() == workspace_at(workspace.location).merge()
     assert workspace.remove() == workspace.remove() == []
     assert {path.name for path in source.iterdir()} - {".git"} == {"kept.txt", "edited.txt", "new"}
     assert (source / "edited.txt").read_text() == "newer\n"
-    assert not Path(workspace.place.root).exists()
+    assert not Path(workspace.location.root).exists()
 
 
 @pytest.mark.parametrize("kind", ["worktree"])
 def test_a_workspace_of_many_files_is_removed_whole(workspace):
-    write_files(workspace.place.root, {f"many/{number % 7}/{number}": "" for number in range(2001)})
+    write_files(workspace.location.root, {f"many/{number % 7}/{number}": "" for number in range(2001)})
     assert workspace.remove() == []
-    assert not Path(workspace.place.root).exists()
+    assert not Path(workspace.location.root).exists()
 
 
 @pytest.mark.parametrize("kind", ["clone"])
 def test_a_clone_is_never_handed_back(workspace):
     with pytest.raises(UsageError, match="git fetch"):
-        workspace.hand_back()
+        workspace.merge()
 
 
 @pytest.mark.parametrize("kind", ["worktree"])

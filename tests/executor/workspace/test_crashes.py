@@ -33,14 +33,14 @@ AFTER = {"edited": b"new\n", "swapped/inside": b"inside\n", "mine": b"mine\n", "
 
 
 def edit(workspace):
-    root = Path(workspace.place.root)
+    root = Path(workspace.location.root)
     shutil.rmtree(root / "gone")
     (root / "swapped").unlink()
     write_files(root, {"edited": "new\n", "swapped/inside": "inside\n"})
 
 
-def lend(workspace, folder):
-    with workspace.lend(folder, contained=False):
+def open_for_segment(workspace, folder):
+    with workspace.open_for_segment(folder, contained=False):
         pass
 
 
@@ -52,9 +52,9 @@ def move_on(user, source):
 
 def check_the_merge(workspace):
     """The check litters, as tests do."""
-    root = Path(workspace.place.root)
-    workspace.end_trial()
-    with workspace.on_trial(workspace.merge_candidate().commit):
+    root = Path(workspace.location.root)
+    workspace.undo_recheck()
+    with workspace.prepared_for_recheck(workspace.merge_candidate().commit):
         assert (root / "theirs").exists() and (root / "edited").read_text() == "new\n"
         with suppress(OSError):
             write_files(root, {"edited": "litter\n", "litter/new": "litter\n"})
@@ -66,17 +66,17 @@ def life(user, source):
     first = user.tmp / "first-seal"
     return [
         (True, lambda workspace: workspace.open([], lambda message: None)),
-        (True, lambda workspace: lend(workspace, user.tmp)),
+        (True, lambda workspace: open_for_segment(workspace, user.tmp)),
         (False, edit),
         (True, lambda workspace: workspace.seal("one")),
         (False, lambda workspace: first.write_text(workspace.head())),
-        (False, lambda workspace: write_files(workspace.place.root, {"edited": "bad", "mine": "mine\n"})),
+        (False, lambda workspace: write_files(workspace.location.root, {"edited": "bad", "mine": "mine\n"})),
         (True, lambda workspace: workspace.seal("two")),
         (True, lambda workspace: workspace.roll_back(first.read_text(), keep=["mine"])),
         (False, lambda workspace: move_on(user, source)),
         (True, check_the_merge),
         (True, lambda workspace: workspace.seal("edits", by_user=True)),
-        (True, lambda workspace: workspace.hand_back(workspace.merge_candidate())),
+        (True, lambda workspace: workspace.merge(workspace.merge_candidate())),
         (True, lambda workspace: workspace.remove()),
     ]
 
@@ -127,13 +127,13 @@ def test_every_step_can_be_cut_short_and_repeated(user, plan, kind, fault):
         source = user.repo(BEFORE, f"source-{step}")
         if kind == "snapshot":
             shutil.rmtree(source / ".git")
-        place, met = plan(source)[0], False
+        location, met = plan(source)[0], False
         for is_ccrs, action in life(user, source):
             if is_ccrs:
-                met |= cut_short(functools.partial(action, workspace_at(place)), step, fault)
-            action(workspace_at(place))
+                met |= cut_short(functools.partial(action, workspace_at(location)), step, fault)
+            action(workspace_at(location))
         assert contents(source) == AFTER, step
-        assert not Path(place.root).exists()
+        assert not Path(location.root).exists()
         if kind == "worktree":
             assert user.git(source, "status", "--porcelain") == ""
             assert user.git(source, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
@@ -154,19 +154,19 @@ def half_merged(user, opened):
     program = script(user.root / "filter", f"if rm {armed}; then kill -9 $PPID; fi; cat")
     user.git(repo, "config", "filter.x.smudge", program)
     workspace = opened(repo)
-    write_files(workspace.place.root, dict.fromkeys("amz", "new\n"))
+    write_files(workspace.location.root, dict.fromkeys("amz", "new\n"))
     workspace.seal("work")
     armed.touch()
     with pytest.raises(CcrError, match="Merging again finishes it"):
-        workspace.hand_back()
+        workspace.merge()
     assert (repo / "a").read_text() == "new\n"
     assert (repo / ".git/index.lock").exists()
-    return repo, workspace_at(workspace.place)
+    return repo, workspace_at(workspace.location)
 
 
 def test_a_merge_whose_git_was_killed_is_finished(user, half_merged):
     repo, workspace = half_merged
-    assert workspace.hand_back() == user.git(repo, "rev-parse", "HEAD") == workspace.head()
+    assert workspace.merge() == user.git(repo, "rev-parse", "HEAD") == workspace.head()
     assert user.git(repo, "status", "--porcelain") == ""
 
 
@@ -174,18 +174,18 @@ def test_finishing_a_merge_overwrites_no_edit_made_since(user, half_merged):
     repo, workspace = half_merged
     write_files(repo, {"z": "mine\n"})
     with pytest.raises(UnsafeMerge, match="not committed: z"):
-        workspace.hand_back()
+        workspace.merge()
     assert (repo / "z").read_text() == "mine\n"
     user.git(repo, "restore", "z")
-    assert workspace.hand_back() == workspace.head()
+    assert workspace.merge() == workspace.head()
     assert user.git(repo, "status", "--porcelain") == ""
 
 
 def test_a_half_done_merge_of_work_that_was_rolled_back_since_is_not_finished(user, half_merged):
     repo, workspace = half_merged
-    workspace.roll_back(workspace.place.base)
-    workspace.hand_back()
-    assert user.git(repo, "rev-parse", "HEAD") == workspace.place.base
+    workspace.roll_back(workspace.location.base)
+    workspace.merge()
+    assert user.git(repo, "rev-parse", "HEAD") == workspace.location.base
 
 
 def test_an_edit_made_after_a_rollback_was_cut_short_is_saved(user, opened, monkeypatch):
@@ -194,10 +194,10 @@ def test_an_edit_made_after_a_rollback_was_cut_short_is_saved(user, opened, monk
     workspace.seal("work")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Stage, "restore", lambda *_: signal.default_int_handler(signal.SIGINT, None))
-        workspace.roll_back(workspace.place.base)
-    write_files(workspace.place.root, {"edited": "mine\n"})
-    assert workspace.seal("edits").commit == workspace.place.base
-    assert contents(workspace.place.root) == BEFORE
+        workspace.roll_back(workspace.location.base)
+    write_files(workspace.location.root, {"edited": "mine\n"})
+    assert workspace.seal("edits").commit == workspace.location.base
+    assert contents(workspace.location.root) == BEFORE
     assert [(user.tmp / path).read_text() for path in workspace.save_unsealed(user.tmp)] == ["mine\n"]
 
 
@@ -207,14 +207,14 @@ def test_a_git_that_outlives_ccr_is_waited_for(user, opened):
         repo, "config", "filter.x.smudge", script(user.root / "filter", f"touch {started}; sleep 1; cat")
     )
     workspace = opened(repo)
-    write_files(workspace.place.root, dict.fromkeys("amz", "new\n"))
+    write_files(workspace.location.root, dict.fromkeys("amz", "new\n"))
     workspace.seal("work")
-    merging = multiprocessing.get_context("fork").Process(target=workspace.hand_back)
+    merging = multiprocessing.get_context("fork").Process(target=workspace.merge)
     merging.start()
     wait_until(started.exists)
     merging.kill()
     merging.join()
     started.unlink()
-    assert workspace_at(workspace.place).hand_back() == workspace.head()
+    assert workspace_at(workspace.location).merge() == workspace.head()
     assert user.git(repo, "status", "--porcelain") == ""
     assert not started.exists()  # the first git did it all

@@ -12,7 +12,7 @@ from executor.errors import CcrError
 from executor.programs import find_program
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Change, UnsafeMerge
-from executor.workspace.safe_files import look, native
+from executor.workspace.safe_files import lstat_or_none, native_path
 from tests.helpers.driver import Driver
 from tests.helpers.support import WINDOWS, WINE, write_files
 
@@ -31,25 +31,25 @@ def source(user, request):
 
 
 def put(root, path, content):
-    os.makedirs(native(Path(root, path).parent), exist_ok=True)
-    with open(native(Path(root, path)), "wb") as file:
+    os.makedirs(native_path(Path(root, path).parent), exist_ok=True)
+    with open(native_path(Path(root, path)), "wb") as file:
         file.write(content)
 
 
 def get(root, path):
-    with open(native(Path(root, path)), "rb") as file:
+    with open(native_path(Path(root, path)), "rb") as file:
         return file.read()
 
 
 def finish(workspace):
-    workspace.hand_back()
+    workspace.merge()
     assert workspace.remove() == []
-    assert not look(workspace.place.root)
+    assert not lstat_or_none(workspace.location.root)
 
 
 def test_a_path_of_more_than_260_characters_is_merged_or_else_saved(user, opened, source):
     workspace = opened(source)
-    put(workspace.place.root, LONG, b"deep\n")
+    put(workspace.location.root, LONG, b"deep\n")
     sealed, saved = workspace.seal("work").changes, workspace.save_unsealed(user.tmp)
     finish(workspace)
     # Only Git for Windows has core.longpaths. Upstream's port cannot see such a file.
@@ -57,14 +57,14 @@ def test_a_path_of_more_than_260_characters_is_merged_or_else_saved(user, opened
         assert (saved, get(user.tmp, LONG)) == ([LONG], b"deep\n")
     else:
         assert sealed == (Change(LONG, "added"),)
-        assert get(source, LONG) == get(opened(source).place.root, LONG) == b"deep\n"
+        assert get(source, LONG) == get(opened(source).location.root, LONG) == b"deep\n"
 
 
 def test_read_only_files_are_replaced_deleted_and_removed(opened, source):
     for name in FILES:
         (source / name).chmod(stat.S_IREAD)
     workspace = opened(source)
-    root = Path(workspace.place.root)
+    root = Path(workspace.location.root)
     for name in FILES:
         (root / name).chmod(stat.S_IREAD | stat.S_IWRITE)
     shutil.rmtree(root / "src")
@@ -78,8 +78,8 @@ def test_read_only_files_are_replaced_deleted_and_removed(opened, source):
 
 def test_a_file_named_nul_stops_nothing_and_is_not_lost(user, opened, source):
     workspace = opened(source)
-    put(workspace.place.root, "nul", b"output\n")
-    put(workspace.place.root, "new.txt", b"new\n")
+    put(workspace.location.root, "nul", b"output\n")
+    put(workspace.location.root, "new.txt", b"new\n")
     sealed = {change.path for change in workspace.seal("work").changes}
     saved = workspace.save_unsealed(user.tmp)
     assert (sealed, saved) == (({"new.txt"}, ["nul"]) if WINDOWS else ({"new.txt", "nul"}, []))
@@ -92,9 +92,9 @@ def test_autocrlf_keeps_one_changed_line_one_line_however_the_file_is_saved(user
     write_files(user.home, {".config/git/config": "[core]\nautocrlf = true\n"})
     repo = user.repo({"a.txt": "one\r\ntwo\r\n", "same.txt": "same\r\n"})
     workspace = opened(repo)
-    assert get(workspace.place.root, "a.txt") == b"one\r\ntwo\r\n"
+    assert get(workspace.location.root, "a.txt") == b"one\r\ntwo\r\n"
     write_files(
-        workspace.place.root, {"a.txt": b"one" + ending + b"2" + ending, "same.txt": b"same" + ending}
+        workspace.location.root, {"a.txt": b"one" + ending + b"2" + ending, "same.txt": b"same" + ending}
     )
     workspace.seal("work")
     finish(workspace)
@@ -113,7 +113,7 @@ def test_a_git_in_the_repository_is_never_picked_up(user, opened, source, monkey
 
     find_program.cache_clear()
     workspace = opened(source)
-    shutil.copy(stand_in, Path(workspace.place.root, "src", name))
+    shutil.copy(stand_in, Path(workspace.location.root, "src", name))
     workspace.seal("work")
     finish(workspace)
     assert (source / "src" / name).exists()
@@ -139,11 +139,11 @@ def test_a_file_held_open_leaves_a_named_leftover_that_clean_finishes(user):
 @pytest.mark.windows
 def test_a_hand_back_stopped_by_a_file_that_the_user_holds_open_is_finished_later(opened, source):
     workspace = opened(source)
-    write_files(workspace.place.root, dict.fromkeys(FILES, "new\n"))
+    write_files(workspace.location.root, dict.fromkeys(FILES, "new\n"))
     workspace.seal("work")
     with open(source / "src/b.txt", "rb"), pytest.raises(CcrError, match=r"b\.txt"):
-        workspace.hand_back()
-    finish(workspace_at(workspace.place))
+        workspace.merge()
+    finish(workspace_at(workspace.location))
     assert get(source, "a.txt") == get(source, "src/b.txt") == b"new\n"
 
 
@@ -156,9 +156,9 @@ def junction(link, target):
 def test_a_junction_is_removed_and_never_entered(user, opened, source):
     write_files(user.root, {"outside/precious.txt": "precious"})
     workspace = opened(source)
-    junction(Path(workspace.place.root, "sealed"), user.root / "outside")
+    junction(Path(workspace.location.root, "sealed"), user.root / "outside")
     assert workspace.seal("work").changes == ()
-    junction(Path(workspace.place.root, "later"), user.root / "outside")
+    junction(Path(workspace.location.root, "later"), user.root / "outside")
     assert workspace.read("later/precious.txt", 100) is None
     assert workspace.save_unsealed(user.tmp) == []
     finish(workspace)
@@ -169,9 +169,9 @@ def test_a_junction_is_removed_and_never_entered(user, opened, source):
 def test_nothing_is_handed_back_through_a_junction(user, opened, source):
     write_files(user.root, {"outside/precious.txt": "precious"})
     workspace = opened(source)
-    write_files(workspace.place.root, {"out/new.txt": "new"})
+    write_files(workspace.location.root, {"out/new.txt": "new"})
     workspace.seal("work")
     junction(source / "out", user.root / "outside")
     with pytest.raises(UnsafeMerge):
-        workspace.hand_back()
+        workspace.merge()
     assert os.listdir(user.root / "outside") == ["precious.txt"]

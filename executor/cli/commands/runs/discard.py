@@ -23,10 +23,10 @@ def discard(run: str, yes: bool) -> None:
     from executor.wording import listed
 
     record = open_run(run)
-    with recovery.taken(record, to_discard=True) as workspace:
+    with recovery.hold_stopped_run(record, to_discard=True) as workspace:
         state = record.state
         if has_unmerged_work(record, workspace) and not yes:
-            say(one_line(f"Run {state.id} has unmerged work in {state.place.root}"))
+            say(one_line(f"Run {state.id} has unmerged work in {state.location.root}"))
             with suppress(CcrError):
                 say(f"  {listed(change.path for change in workspace.changes())}")
             if not confirm("Drop it for good?"):

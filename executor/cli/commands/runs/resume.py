@@ -29,18 +29,18 @@ def resume(
     verbose: bool,
 ) -> None:
     """Go on from a run's first unfinished segment."""
-    from executor.cli.foreground import watch
+    from executor.cli.foreground import run_in_foreground
     from executor.cli.views.summary import print_summary
     from executor.run import recovery
     from executor.run.kept_work import final_outcome
     from executor.run.lookup import find_run
-    from executor.run.loop import carry_on
+    from executor.run.loop import continue_run
     from executor.run.plan import plan_resume
 
     verbosity, record = options.verbosity(quiet, verbose), find_run(ccr_home(), run)
-    with recovery.taken(record):
+    with recovery.hold_stopped_run(record):
         if outcome := final_outcome(record):
             print_summary(record, as_json=as_json)
             sys.exit(outcome.exit_code)
         plan = plan_resume(record, auto=auto, keep=keep, input=options.chosen_input(text, input_file))
-        sys.exit(watch(carry_on, plan, verbosity, as_json=as_json))
+        sys.exit(run_in_foreground(continue_run, plan, verbosity, as_json=as_json))
