@@ -1,8 +1,10 @@
 """Keeps the profiles' secrets out of records: with no container, an agent's code can print any profile."""
 
 import os
+from collections.abc import Callable
 
 from profiles.catalog import load_catalog
+from profiles.masking import mask_text
 from profiles.secrets import Hider, secrets_in_variable, secrets_of
 
 MARK = "[secret]"
@@ -31,3 +33,13 @@ class Scrubber:
             case list() | tuple():
                 return [self.within(value) for value in content]
         return content
+
+
+def diagnostic_scrubber() -> Callable[[str], str]:
+    """Return a stricter scrubber, for the crash log and the debug log, which people pass on to others.
+
+    It also hides the secrets in ccr's own environment, and whatever looks like a key or a URL's password.
+    """
+    own = (secret for name, value in os.environ.items() for secret in secrets_in_variable(name, value))
+    hide_profiles, hide_environment = Scrubber(), Hider(own, MARK)
+    return lambda text: mask_text(hide_environment(hide_profiles(text)))

@@ -32,6 +32,11 @@ def judge(policy: Policy, call: object) -> Decision:
     return Decision(True, "", "")
 
 
+def judge_command(policy: Policy, tool: str, command: str, cwd: str | None = None) -> Decision:
+    """Decide on `command` as if an agent had given it to the shell tool `tool`."""
+    return judge(policy, {"tool_name": tool, "tool_input": {"command": command}, "cwd": cwd})
+
+
 class _Call:
     def __init__(self, policy: Policy, call: object) -> None:
         match call:

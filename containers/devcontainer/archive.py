@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _OWN_MODULES = (
+    "containers.ca_variables",
     "containers.errors",
     "containers.gateway",
     "containers.devcontainer.check",

@@ -8,25 +8,17 @@ from pathlib import Path
 
 import requests.certs
 
+from containers import ca_variables
 from containers.mounts import OWN_FOLDER
 
 BUNDLE = f"{OWN_FOLDER}/authorities.pem"
-VARIABLES = (
-    "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "NODE_EXTRA_CA_CERTS",
-    "PIP_CERT",
-    "GIT_SSL_CAINFO",
-    "CARGO_HTTP_CAINFO",
-)
 _ADDED_BY_AN_ADMINISTRATOR = ("/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
 
 
 def authorities() -> str | None:
     """The public authorities with the host's own, or None if it has none and the image's list will do."""
-    named = {Path(path) for name in VARIABLES if (path := os.environ.get(name))}
+    named = {Path(path) for name in ca_variables.FILES if (path := os.environ.get(name))}
     installed = (path for folder in _ADDED_BY_AN_ADMINISTRATOR for path in Path(folder).rglob("*"))
     if not (own := _certificates([*named, *installed])):
         return None

@@ -1,17 +1,21 @@
 """Finds the container engine and connects to it. The SDK takes 0.1 s to import, so it loads when used."""
 
 import ipaddress
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from containers.errors import SandboxError
 
 if TYPE_CHECKING:
     from docker import APIClient
+    from requests import PreparedRequest, Response
+
+_log = logging.getLogger("ccr.engine")
 
 TIMEOUT = 60
 _GREETING_TIMEOUT = 10
@@ -81,6 +85,16 @@ def connect(url: str) -> "APIClient":
     class Client(APIClient):
         # The user's HTTP proxy and .netrc have nothing to do with a local engine.
         trust_env = property(lambda _: False, lambda *_: None)
+
+        def send(self, request: "PreparedRequest", **options: Any) -> "Response":
+            # The body is never logged, since a container's environment is in it.
+            try:
+                response = super().send(request, **options)
+            except Exception as error:
+                _log.debug("%s %s failed: %s", request.method, request.path_url, explain(error))
+                raise
+            _log.debug("%s %s: %d", request.method, request.path_url, response.status_code)
+            return response
 
     try:
         api = Client(url, timeout=_GREETING_TIMEOUT)

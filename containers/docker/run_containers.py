@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from dataclasses import replace
 from pathlib import Path
 
+from containers import ca_variables
 from containers.docker import certificates, preflight
 from containers.docker.container import Container
 from containers.docker.engine import connect, endpoint, engine_errors
@@ -146,7 +147,7 @@ class RunContainers:
         self._trust: dict[str, str] = {}
         if bundle := certificates.authorities():
             files[certificates.BUNDLE] = bundle
-            self._trust = dict.fromkeys(certificates.VARIABLES, certificates.BUNDLE)
+            self._trust = dict.fromkeys(ca_variables.FILES, certificates.BUNDLE)
         self._own_shares = [self._claude, Share(self._cache, target=Path(CACHE))]
         self._own_shares += (self._write(target, text) for target, text in files.items())
         self._blanks = (self._files / "empty-file", self._files / "empty-folder")

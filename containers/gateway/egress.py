@@ -135,7 +135,9 @@ async def _forward(
     target = (url.url.path or "/") + (f"?{url.url.query}" if url.url.query else "")
     chunked = [(b"Transfer-Encoding", b"chunked")] if header(request, b"transfer-encoding") else []
     # The Host that came could name another site on the allowed one's server.
-    passed = end_to_end(request.headers.raw_items(), without=[b"host", *([b"content-length"] * len(chunked))])
+    passed = end_to_end(
+        request.headers.raw_items(), without=[b"host", b"content-length"] if chunked else [b"host"]
+    )
     headers = [(b"Host", url.authority.encode()), *passed, *chunked, (b"Connection", b"close")]
     if proxy:
         target = f"http://{url.authority}{target}"

@@ -12,12 +12,12 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
 
+from containers import ca_variables
 from containers.gateway.allow_hosts import authority, literal_scope
 from containers.gateway.wire import Headers, HttpError, Peer
 
 CONNECT_SECONDS = 30
 _NEXT_ADDRESS_SECONDS = 3
-_CA_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -113,7 +113,9 @@ class Network:
 
 async def start_tls(peer: Peer, host: str) -> Peer:
     try:
-        await peer.writer.start_tls(_tls_context(*map(os.environ.get, _CA_VARIABLES)), server_hostname=host)
+        await peer.writer.start_tls(
+            _tls_context(*map(os.environ.get, ca_variables.COMMON)), server_hostname=host
+        )
     except BaseException:
         peer.close()
         raise
@@ -125,7 +127,7 @@ def _tls_context(*ca_files: str | None) -> ssl.SSLContext:
     import truststore
 
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    for variable, file in zip(_CA_VARIABLES, ca_files, strict=True):
+    for variable, file in zip(ca_variables.COMMON, ca_files, strict=True):
         try:
             if file:
                 context.load_verify_locations(file)

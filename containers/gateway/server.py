@@ -3,13 +3,15 @@
 import asyncio
 import hmac
 import json
+import logging
 import secrets
 import socket
 import sys
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from typing import Self
+from contextlib import closing, contextmanager, suppress
+from typing import Any, Self
 
 import h11
 
@@ -21,6 +23,8 @@ from containers.gateway.model import MODEL_PATHS, ModelRoute
 from containers.gateway.network import Network
 from containers.gateway.observations import Usage
 from containers.gateway.wire import HttpError, Peer
+
+_log = logging.getLogger("ccr.gateway")
 
 MAX_CONNECTIONS = 200
 """Each may have a second socket, and `select` on Windows takes 512."""
@@ -58,7 +62,7 @@ class Gateway:
         _allow_open_files()
         self._loop = asyncio.SelectorEventLoop()
         # asyncio would log a peer's rude exit to stderr, which belongs to the run.
-        self._loop.set_exception_handler(lambda _loop, _context: None)
+        self._loop.set_exception_handler(_log_loop_error)
         self._thread = threading.Thread(target=self._run, name="ccr-gateway", daemon=True)
         self._thread.start()
         self._open = True
@@ -118,6 +122,7 @@ class Gateway:
 
     def _adopt(self, connection: socket.socket) -> None:
         if len(self._connections) >= MAX_CONNECTIONS:
+            _log.debug("Dropped a connection: %d are already open.", MAX_CONNECTIONS)
             connection.close()
             return
         task = self._loop.create_task(self._converse(connection))
@@ -129,19 +134,22 @@ class Gateway:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client = Peer(h11.SERVER, *await asyncio.open_connection(sock=connection))
         client.writer.transport.set_write_buffer_limits(0)  # so that closing drops nothing that was sent
-        with closing(client), suppress(OSError, h11.ProtocolError):
+        with closing(client), _broken_connection_logged():
             try:
                 while isinstance(request := await client.receive(), h11.Request):
                     await self._answer(client, request)
                     if not client.start_next_cycle():
                         break
             except h11.RemoteProtocolError as error:
+                _log.debug("Refused a request that is not valid HTTP.")
                 await client.refuse(HttpError(error.error_status_hint, "The request is not valid HTTP."))
 
     async def _answer(self, client: Peer, request: h11.Request) -> None:
         try:
             await self._route(client, request)
         except HttpError as error:
+            # The target is not logged, since the guard's path is a secret and a URL can hold one.
+            _log.debug("Answered a %s with %d: %s", request.method.decode(), error.status, error)
             if client.http.our_state is not h11.SEND_RESPONSE:
                 return  # half an answer has gone out, and only a cut connection shows that it failed
             withheld = client.http.they_are_waiting_for_100_continue
@@ -169,8 +177,22 @@ class Gateway:
             try:
                 decision = json.dumps(await self._loop.run_in_executor(self._judging, judge, call))
             except Exception as error:
+                _log.debug("The guard failed.", exc_info=True)
                 raise HttpError(500, f"The guard failed with {type(error).__name__}.") from None
         await client.answer(200, [(b"content-type", b"application/json")], decision.encode())
+
+
+@contextmanager
+def _broken_connection_logged() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, h11.ProtocolError) as error:
+        # Only the type is logged, since h11's text quotes what was sent.
+        _log.debug("A connection broke off with %s.", type(error).__name__)
+
+
+def _log_loop_error(_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    _log.debug("%s", context["message"], exc_info=context.get("exception"))
 
 
 def _allow_open_files() -> None:

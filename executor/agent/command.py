@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from executor.agent.settings import INSTRUCTIONS, SETTINGS
 from executor.agent.shell import prepare_shell
 from executor.backends.protocol import SegmentEnvironment
 from guard.tools import RETIRED_TOOLS, split_rule
 from profiles.connection import Connection
 
-SETTINGS, INSTRUCTIONS = "settings.json", "instructions.md"
-INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
 SHELLS = frozenset({"Bash", "PowerShell"})
 
 
@@ -26,17 +25,9 @@ def offered_tools(allow_tools: Iterable[str], *, review: bool) -> tuple[str, ...
     return tuple(sorted(names))
 
 
-def configuration(hook_url: str, instructions: str) -> dict[str, bytes]:
-    """The files of the read-only folder that `Command.argv` names."""
-    hook = [
-        {"matcher": "*", "hooks": [{"type": "http", "url": hook_url, "timeout": 30, "onFailure": "block"}]}
-    ]
-    settings = {
-        "permissions": {"ask": ["*"]},
-        "crossSessionInbound": "refuse",
-        "hooks": {"UserPromptSubmit": hook, "PreToolUse": hook, "PermissionRequest": hook},
-    }
-    return {SETTINGS: json.dumps(settings).encode(), INSTRUCTIONS: instructions.encode(errors="replace")}
+def rule_to_read(path: str) -> str:
+    """Return the entry of `allow_tools` that lets an agent read only `path`, in whatever folder it starts."""
+    return f"Read(**/{path})"
 
 
 def message(prompt: str) -> bytes:
@@ -74,7 +65,7 @@ class Command:
             argv.append(f"--max-budget-usd={self.max_cost_usd:.10f}")
         return argv
 
-    def environment(self, environment: SegmentEnvironment, placeholder: str) -> dict[str, str]:
+    def variables(self, environment: SegmentEnvironment, placeholder: str) -> dict[str, str]:
         """Claude Code's own variables. This also writes the files that those for its shell name."""
         env = {
             "CLAUDE_CODE_MAX_RETRIES": "6",

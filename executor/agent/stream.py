@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from executor.agent.command import SHELLS
+from executor.agent.errors import AgentError
 from executor.agent.hooks import Hooks
+
+EXIT_SECONDS = 5
+"""How long Claude Code may go on running after it has sent its result."""
 
 _LIMITS: dict[str, Literal["max_turns", "max_cost_usd"]] = {
     "max_turns": "max_turns",
@@ -17,10 +21,6 @@ _GUARD_ADVICE = (
     "Claude Code drops its hooks when a company's managed settings forbid them, "
     "and when it rejects a setting, as a version named by CCR_CLAUDE may. Check those two."
 )
-
-
-class Unguarded(Exception):
-    """Claude Code is not running as ccr configured it, so the segment must end."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class StreamReader:
         try:
             self._dispatch(event)
         except (AttributeError, KeyError, TypeError, ValueError):
-            raise Unguarded(
+            raise AgentError(
                 "Claude Code sent an event that ccr cannot read. Unset CCR_CLAUDE if it is set."
             ) from None
 
@@ -67,22 +67,22 @@ class StreamReader:
                 # A model's slip, such as an Edit before a Read, is answered with an error before any hook.
                 for block in _blocks(event, "tool_result"):
                     if not block.get("is_error") and not self.hooks.saw(block["tool_use_id"]):
-                        raise Unguarded(f"A tool call ran that the guard never saw. {_GUARD_ADVICE}")
+                        raise AgentError(f"A tool call ran that the guard never saw. {_GUARD_ADVICE}")
             case {"type": "result"}:
                 self.result = _result(event)
                 if not all(
                     self.hooks.saw(call["tool_use_id"]) for call in event.get("permission_denials", ())
                 ):
-                    raise Unguarded(
+                    raise AgentError(
                         f"Tool calls were refused because the guard did not answer. {_GUARD_ADVICE}"
                     )
 
     def _check_start(self, offered: list[str]) -> None:
         if not self.hooks.connected:
-            raise Unguarded(f"Claude Code started without the guard. {_GUARD_ADVICE}")
+            raise AgentError(f"Claude Code started without the guard. {_GUARD_ADVICE}")
         has, asked = _canonical(offered), _canonical(self.tools)
         if extra := has - asked:
-            raise Unguarded(
+            raise AgentError(
                 f"Claude Code offers tools that allow_tools does not list: {', '.join(sorted(extra))}."
             )
         if missing := asked - has - (SHELLS if has & SHELLS else set()):

@@ -1,17 +1,47 @@
-"""What the run loop needs of a backend: a place to run, and a way to start a process there."""
+"""What the run loop needs of a backend: an environment for a segment, and a way to start a process in it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from containers.docker.sandbox import Limits
-from containers.gateway import Gateway
 from containers.mounts import Share
+
+if TYPE_CHECKING:
+    from containers.docker.diagnosis import Diagnosis
+    from containers.gateway import Gateway
 
 BackendName = Literal["container", "worktree"]
 Stream = Literal["stdout", "stderr"]
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class BackendTraits:
+    """What a backend can do. Code outside this package asks these, and never compares a backend's name."""
+
+    contained: bool
+    """Whether its processes are held to their mounts, `allow_hosts` and the container's limits."""
+    description: tuple[str, ...]
+    """The lines of the plan that say what it enforces, and what it does not."""
+    temp_folder: str | None = None
+    """The segments' temporary folder, if that is known before a segment starts."""
+
+
+class AgentBinary(Protocol):
+    """The agent's program. A backend makes it available to segments, and knows nothing else about it."""
+
+    @property
+    def host_variables(self) -> Collection[str]:
+        """The variables of the user's environment that the program needs when it runs on the host."""
+
+    def on_host(self) -> str:
+        """Return the path of the program on this machine."""
+
+    def for_container(self, architecture: str, progress: Progress) -> Path:
+        """Return a Linux build for an architecture as Docker names it, fetching one if need be."""
 
 
 @dataclass(frozen=True)
@@ -25,22 +55,23 @@ class BackendConfig:
     """The run's temporary folder, `tmp/<run id>` in `home`. It exists, and the caller removes it."""
     cache: Path
     """A folder that lasts across `resume`."""
-    claude: str
-    """The host's Claude Code binary."""
+    agent: AgentBinary
     limits: Limits = field(default_factory=Limits)
 
 
 @dataclass(frozen=True)
 class SegmentEnvironment:
-    """One segment's surroundings, with every path as the segment's processes spell it."""
+    """One segment's folders, variables and gateway, with every path as its processes spell it."""
 
     gateway_url: str
     claude: str
+    """The path of the agent's program."""
     home: str
     tmp: str
     config_dir: str
+    """A new, empty folder for the agent's own state."""
     env: Mapping[str, str]
-    """The clean environment: PATH, HOME, temporary folder, locale, caches, proxy. No secret."""
+    """The variables to start from: PATH, HOME, temporary folder, locale, caches and proxy, and no secret."""
     unseen: tuple[str, ...] = ()
     """Folders that exist only in the sandbox, so that the host cannot resolve links in them."""
     cache: str | None = None
@@ -49,13 +80,15 @@ class SegmentEnvironment:
 
 @dataclass(frozen=True)
 class Launch:
+    """Everything that is needed to start one process."""
+
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
     """The whole environment. Nothing is inherited."""
     stdin: bytes = b""
     shares: Sequence[Share] = ()
-    """What the process may see of the host. Only a container can hold it to that."""
+    """What the process may see of the host. Only a contained backend can hold it to that."""
 
 
 @dataclass(frozen=True)
@@ -66,30 +99,50 @@ class Exit:
 
 class Process(Protocol):
     def output(self) -> Iterator[tuple[Stream, bytes]]:
-        """Bounded chunks as they come. Ends when the process does, whatever children it left."""
+        """Yield output in bounded chunks. It ends when the process does, whatever children it left."""
 
     def wait(self) -> Exit: ...
 
     def kill(self) -> None:
-        """End the process and all that it started. Safe from any thread, and more than once."""
+        """End the process and all that it started. This is safe from any thread, and more than once."""
 
 
 class Backend(Protocol):
-    """Made for one run, and closed at its end."""
+    """Starts the processes of one run, and is closed at the run's end."""
+
+    def __init__(self, config: BackendConfig) -> None: ...
 
     @property
     def name(self) -> BackendName: ...
 
-    def prepare(self, progress: Callable[[str], None]) -> None:
+    @staticmethod
+    def diagnose() -> Iterator["Diagnosis"]:
+        """Yield what `ccr doctor` says of this machine's fitness for the backend. It starts nothing."""
+
+    @staticmethod
+    def sweep(run_id: str, home: Path) -> bool:
+        """End whatever is left of a dead run. Returns whether its processes are now known to be gone."""
+
+    def prepare(self, progress: Progress) -> None:
         """Check the machine and get ready, before any model is called."""
 
-    def open_environment(self, folder: Path, gateway: Gateway) -> AbstractContextManager[SegmentEnvironment]:
+    def open_environment(
+        self, folder: Path, gateway: "Gateway"
+    ) -> AbstractContextManager[SegmentEnvironment]:
         """Connect one segment to `gateway`. `folder` is new and empty, and the caller removes it."""
 
+    def redirect_checkout(
+        self, env: Mapping[str, str], checkout: Path, workspace: Path, folder: Path, *, programs: bool
+    ) -> dict[str, str]:
+        """Return the variables that lead a process to `workspace` where `env` leads to the user's checkout.
+
+        That covers Python's imports and, with `programs`, PATH. Helper files go into `folder`.
+        """
+
     def shell(self, command: str, *, strict: bool = False) -> list[str]:
-        """The argv that runs `command` in the platform's shell. If `strict`, any failure in it ends it."""
+        """Return the argv that runs `command` in the shell. If `strict`, any failure in it ends it."""
 
     def start(self, launch: Launch) -> AbstractContextManager[Process]:
-        """Start a process inside the open site. On leaving, it and all that it started are gone."""
+        """Start a process in the open environment. On leaving, it and all that it started are gone."""
 
     def close(self) -> None: ...

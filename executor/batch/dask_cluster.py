@@ -23,6 +23,7 @@ from executor.batch.job import Job, Report, runs_begun
 from executor.batch.job_runner import Answer, Given, Unavailable
 from executor.batch.record import keep_patch
 from executor.batch.state import JobResult
+from executor.debug_log import is_debugging
 from executor.errors import UsageError
 from executor.run.stop import Stop
 
@@ -35,7 +36,8 @@ _NO_WORKER = "The scheduler has no worker. Start one with `dask worker`, where c
 
 @contextmanager
 def open_cluster(address: str, batch: str) -> Iterator["Cluster"]:
-    logging.disable()  # Dask logs a traceback for each failure that it also raises
+    if not is_debugging():
+        logging.disable()  # Dask logs a traceback for each failure that it also raises.
     warnings.filterwarnings("ignore", module="distributed")
     with _connect(address) as client:
         yield Cluster(client, batch)

@@ -11,14 +11,12 @@ from typing import Any, Self
 
 from distributed import Client, Queue, Worker, get_client, get_worker
 
-from containers.errors import SandboxError
 from executor import __version__
 from executor.batch.dask_address import checked_address
 from executor.batch.job import Job, run_job
 from executor.batch.state import JobResult
-from executor.errors import CcrError, UsageError
+from executor.errors import EXPECTED_ERRORS, UsageError
 from executor.run.stop import Stop
-from profiles.errors import ProfileError
 
 TICK = 0.5
 _CHUNK = 4 << 20
@@ -95,7 +93,7 @@ async def answer(question: Callable[..., Any], *given: object) -> Any:
     """`Client.run` calls this on the worker's event loop, which must stay free to send heartbeats."""
     try:
         return await asyncio.to_thread(question, *given)
-    except (CcrError, ProfileError, SandboxError, OSError) as error:
+    except EXPECTED_ERRORS as error:
         return UsageError(str(error))  # raised here, it would be a traceback in the worker's log
 
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from containers.errors import SandboxError
 from executor.batch.cost_cap import ROUNDING_ERROR
 from executor.batch.record import folder_of, keep_patch, patch_file
 from executor.batch.state import JobResult, JobStatus, is_due
 from executor.chain.schema import Chain
-from executor.errors import CcrError
+from executor.crash_log import report_crash
+from executor.errors import EXPECTED_ERRORS
 from executor.run import loop, recovery
-from executor.run.context import backend_for
+from executor.run.context import open_backend
 from executor.run.kept_work import final_outcome, patch_of
 from executor.run.plan import Plan, RunRequest, plan_resume, plan_run
 from executor.run.record import events
@@ -20,7 +20,6 @@ from executor.run.record.store import Record
 from executor.run.record.summary import summarize
 from executor.run.stop import Stop
 from executor.workspace.safe_files import write_atomically
-from profiles.errors import ProfileError
 from profiles.locations import ccr_home
 
 Report = Callable[[JobResult], None]
@@ -51,15 +50,14 @@ class Job:
 def plan_for_any_repo(request: RunRequest) -> Plan:
     """The plan that every repository will get. Planning never opens the URL."""
     plan = plan_run(replace(request, repo="https://repository.invalid/any"))
-    state = plan.record.state
-    state.location = replace(state.location, source="each repository")
-    return plan
+    location = replace(plan.state.location, source="each repository")
+    return replace(plan, state=plan.state.model_copy(update={"location": location}))
 
 
 def check_sandbox(request: RunRequest) -> None:
     """Start an empty sandbox, so that an unfit engine fails once and an image is pulled once."""
     plan = plan_for_any_repo(request)
-    with backend_for(plan, plan.record.temporary / "cache") as backend:
+    with open_backend(plan, plan.record.temporary / "cache") as backend:
         backend.prepare(lambda _: None)
 
 
@@ -77,10 +75,10 @@ def run_job(job: Job, report: Report, stop: Stop) -> JobResult:
         keep_patch(job.patch, patch_of(record))
     except KeyboardInterrupt:
         return JobResult(outcome="interrupted", message="The batch was stopped before its run began.")
-    except (CcrError, ProfileError, SandboxError, OSError) as error:
+    except EXPECTED_ERRORS as error:
         return JobResult(outcome="error", message=str(error))
     except Exception as error:  # one repository's surprise must not end the others
-        return JobResult(outcome="error", message=f"ccr failed with {type(error).__name__}: {error}")
+        return JobResult(outcome="error", message=report_crash(error))
     return result
 
 
@@ -89,7 +87,7 @@ def _start(job: Job, report: Report, stop: Stop) -> Record:
     loaded = replace(job.request.loaded, chain=_within_share(job, spent=0))
     plan = plan_run(replace(job.request, loaded=loaded, repo=job.repo))
     private_folder(_pointers(job.batch))
-    write_atomically(_pointer(job), plan.record.state.id)
+    write_atomically(_pointer(job), plan.state.id)
     loop.start_run(plan, _reporting(plan.record, report), None, stop)
     return plan.record
 

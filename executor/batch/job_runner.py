@@ -1,17 +1,12 @@
 """Where a batch's jobs run."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
+from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from executor.batch.dask_address import checked_address
-from executor.batch.job import Job, Report, run_job
+from executor.batch.job import Job, Report
 from executor.batch.state import JobResult
-from executor.errors import CcrError, UsageError
+from executor.errors import CcrError
 from executor.run.stop import Stop
-
-LOCAL_JOBS = 4
 
 Given = TypeVar("Given")
 Answer = TypeVar("Answer")
@@ -30,30 +25,3 @@ class JobRunner(Protocol):
 
     def run(self, job: Job, report: Report, stop: Stop) -> JobResult:
         """Run a job at most once, and return when its patch is on this machine. Called from many threads."""
-
-
-class LocalJobRunner:
-    slots = LOCAL_JOBS
-
-    def call_everywhere(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
-        return [question(given)]
-
-    def run(self, job: Job, report: Report, stop: Stop) -> JobResult:
-        return run_job(job, report, stop)
-
-
-@contextmanager
-def open_job_runner(scheduler: str | None, batch: str) -> Iterator[JobRunner]:
-    if scheduler is None:
-        yield LocalJobRunner()
-        return
-    address = checked_address(scheduler)
-    if not find_spec("distributed"):
-        raise UsageError(
-            "--scheduler needs Dask, which is not installed beside ccr. Install ccr with its extra "
-            "`cluster`, as in: pip install '.[cluster]'"
-        )
-    from executor.batch.dask_cluster import open_cluster
-
-    with open_cluster(address, batch) as cluster:
-        yield cluster

@@ -11,9 +11,11 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from executor.batch.state import FORMAT, BatchState, JobResult, is_due
+from executor.chain.schema import UnknownKeys
 from executor.errors import UsageError
 from executor.run.record.private_files import private_folder
 from executor.run.record.state import Stored
+from executor.run.record.store import refuse_unknown_keys
 from executor.workspace.safe_files import open_private, write_atomically
 
 _Model = TypeVar("_Model", bound=Stored)
@@ -98,9 +100,10 @@ def find_batch(home: Path, name: str) -> Batch:
     if len(matches) > 1:
         ids = ", ".join(path.parent.name for path in matches[:10])
         raise UsageError(f"{name!r} could mean {ids}. Type more of the id.")
-    state = _read(BatchState, matches[0])
+    state = _read(BatchState, matches[0], unknown := UnknownKeys())
     if state.format > FORMAT:
         raise UsageError(f"Batch {state.id} was recorded by a newer ccr. Upgrade ccr to open it.")
+    refuse_unknown_keys(f"batch {state.id}", unknown)
     batch = Batch(home, state)
     batch.read_results()
     return batch
@@ -137,9 +140,9 @@ def _write(path: Path, content: Stored) -> None:
     write_atomically(private_folder(path.parent) / path.name, text)
 
 
-def _read(kind: type[_Model], path: Path) -> _Model:
+def _read(kind: type[_Model], path: Path, unknown: UnknownKeys | None = None) -> _Model:
     try:
-        return kind.model_validate(json.loads(path.read_bytes()))
+        return kind.model_validate(json.loads(path.read_bytes()), context=unknown)
     except (OSError, ValueError) as error:
         raise UsageError(
             f"The record {path} cannot be read ({type(error).__name__}). "

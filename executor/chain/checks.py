@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 
-from containers.gateway.allow_hosts import parse_host_rule
 from executor.chain import placeholders
 from executor.chain.document import Node
 from executor.chain.problems import Problem, closest, quoted
@@ -42,7 +41,7 @@ def check_segment(segments: Sequence[Segment], index: int) -> Iterator[Problem]:
     yield from _env(segment)
     yield from _retry(segments, index)
     yield from _prompt(segments, index)
-    if "recheck" in segment.model_fields_set and not (segment.review and segment.run):
+    if "recheck" in segment.model_fields_set and not segment.is_check:
         yield Problem(["recheck"], "`recheck` does nothing except in a review with `run`.", warning=True)
 
 
@@ -77,11 +76,11 @@ def _joined_items(key: str, items: Sequence[Node]) -> Iterator[Problem]:
 
 
 def _command(segment: Segment) -> Iterator[Problem]:
-    if segment.run is None:
+    if segment.uses_model:
         return
     if segment.prompt is not None:
         yield Problem(["run"], "A segment has `prompt` or `run`, not both. Split it in two.")
-    if name := _first_placeholder(segment.run):
+    if name := _first_placeholder(segment.command):
         cause = "is never filled in inside `run`, where it could become a command"
         yield Problem(["run"], f"{_braced(name)} {cause}. Have an earlier segment write it to a file.")
     for key in _MODEL_KEYS:
@@ -129,7 +128,7 @@ def _denied(segment: Segment) -> Iterator[Problem]:
 def _hosts(segment: Segment) -> Iterator[Problem]:
     for position, entry in enumerate(segment.allow_hosts):
         try:
-            parse_host_rule(entry)
+            _ = entry.rule
         except ValueError as error:
             yield Problem(("allow_hosts", position), f"`allow_hosts`: {error}")
 

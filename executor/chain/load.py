@@ -178,4 +178,6 @@ def _numbered(root: Node, problems: list[Problem]) -> list[tuple[int, str]]:
 def _located(path: Path, messages: list[tuple[int, str]]) -> list[str]:
     ordered = sorted(dict.fromkeys(messages), key=lambda message: message[0])
     lines = [f"{path}:{line}: {message}" for line, message in ordered[:MAX_PROBLEMS]]
-    return lines + [f"{path}: Only the first {MAX_PROBLEMS} are shown."] * (len(lines) == MAX_PROBLEMS)
+    if len(lines) == MAX_PROBLEMS:
+        lines.append(f"{path}: Only the first {MAX_PROBLEMS} are shown.")
+    return lines

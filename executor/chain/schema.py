@@ -2,11 +2,19 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-from executor.chain.values import Amount, Bytes, Count, Line, Seconds, Text, Variables
+from containers.docker.sandbox import Limits
+from executor.chain.values import Amount, Bytes, Count, HostEntry, Line, Seconds, Text, Variables
 
 MAX_SEGMENTS = 200
+
+
+class UnknownKeys(list[str]):
+    """As pydantic's context, this collects unknown keys, which are then left out and not refused.
+
+    It is for a chain in a record, which a later version of ccr may have written.
+    """
 
 
 class Part(BaseModel):
@@ -18,10 +26,13 @@ class Part(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_empty_keys(cls, data: object) -> object:
+    def _without_unused_keys(cls, data: object, info: ValidationInfo) -> object:
         """As in CC Run, a key with no value counts as left out, and so does an empty workdir or profile."""
         if not isinstance(data, dict):
             return data
+        if isinstance(info.context, UnknownKeys):
+            info.context.extend(key for key in data if key not in cls.file_keys())
+            data = {key: value for key, value in data.items() if key in cls.file_keys()}
         empty = {key for key in cls.file_keys() if data.get(key) is None}
         empty |= {key for key in ("workdir", "profile") if key in cls.model_fields and data.get(key) == ""}
         return {key: value for key, value in data.items() if key not in empty}
@@ -33,9 +44,13 @@ class ContainerSettings(Part):
     image: Line | None = Field(
         default=None, description="An image with glibc and bash. Default: CCR_IMAGE, or python:3.12-bookworm."
     )
-    memory: Bytes = Field(default=4 << 30, description="The most memory, such as 512m. Default: 4g.")
+    memory: Bytes = Field(default=Limits.memory, description="The most memory, such as 512m. Default: 4g.")
     cpus: Amount | None = Field(default=None, description="How many CPUs. Default: all.")
-    pids: Count = Field(default=1024, description="The most processes and threads. Default: 1024.")
+    pids: Count = Field(default=Limits.pids, description="The most processes and threads. Default: 1024.")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.image, self.memory, self.cpus, self.pids)
 
 
 class AllowedPath(Part):
@@ -82,7 +97,7 @@ class Segment(Part):
     allow_paths: tuple[PathEntry, ...] = Field(
         default=(), description="Paths outside the workspace that the segment may use."
     )
-    allow_hosts: tuple[Line, ...] = Field(
+    allow_hosts: tuple[HostEntry, ...] = Field(
         default=(), description="Hosts that it may reach: name, *.name or name:port. Default: none."
     )
     env: Variables = Field(default_factory=dict, description="Environment variables to set.")
@@ -98,6 +113,24 @@ class Segment(Part):
     )
     optional: bool = Field(default=False, description="Hints at the pause that it may be skipped.")
     retry: Retry | None = Field(default=None, description="For a review: where to go back to on needs-work.")
+
+    @property
+    def uses_model(self) -> bool:
+        """Whether it is a prompt for the agent. Otherwise it is a command."""
+        return self.run is None
+
+    @property
+    def command(self) -> str:
+        return self.run or ""
+
+    @property
+    def is_check(self) -> bool:
+        """Whether it is a review by a command, whose exit status is the verdict."""
+        return self.review and not self.uses_model
+
+    @property
+    def is_model_review(self) -> bool:
+        return self.review and self.uses_model
 
 
 class Chain(Part):

@@ -1,9 +1,13 @@
 """The kinds of value in a chain file. Each arrives as text, and the key that holds it decides its type."""
 
 import re
+from functools import cached_property
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, GetCoreSchemaHandler, WithJsonSchema
+from pydantic_core import CoreSchema, core_schema
+
+from containers.gateway.allow_hosts import HostRule, parse_host_rule
 
 _NUMBER = r"\d{1,12}(?:\.\d+)?"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -63,3 +67,16 @@ Variables = Annotated[
     dict[str, str],
     WithJsonSchema({"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}),
 ]
+
+
+class HostEntry(str):
+    """An entry of `allow_hosts`. It stays as it was written, for the plan and the record."""
+
+    @cached_property
+    def rule(self) -> HostRule:
+        """The parsed entry. Raises ValueError if it is no host, which loading the chain reports."""
+        return parse_host_rule(self)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(cls, handler.generate_schema(Line))

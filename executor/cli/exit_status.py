@@ -4,14 +4,15 @@ import gc
 import io
 import os
 import sys
+import threading
 
 import click
 
-from containers.errors import SandboxError
 from executor.cli.root import root
-from executor.errors import CcrError
+from executor.cli.terminal import output
+from executor.debug_log import is_debugging, start_debug_log
+from executor.errors import EXPECTED_ERRORS, CcrError
 from executor.escaping import plain
-from profiles.errors import ProfileError
 
 
 def run(args: list[str]) -> int:
@@ -22,6 +23,7 @@ def run(args: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # Redirected output on Windows is cp1252 or GBK, which cannot hold all text.
             stream.reconfigure(errors="backslashreplace")
+    threading.excepthook = _report_crash_in_thread
     try:
         return _report(args)
     except BrokenPipeError:
@@ -32,7 +34,11 @@ def run(args: list[str]) -> int:
 
 
 def _report(args: list[str]) -> int:
+    prints_json = "--json" in args and (args[0] in ("chain", "batch") or args[:2] == ["runs", "resume"])
+    objects_before = output.json_objects_printed
     try:
+        if is_debugging():
+            start_debug_log()
         code = root.main(args, "ccr", standalone_mode=False, windows_expand_args=False)
         return code if isinstance(code, int) else 0
     except click.ClickException as error:
@@ -40,14 +46,30 @@ def _report(args: list[str]) -> int:
         error.show(usage)
         click.echo(plain(usage.getvalue()), err=True, nl=False)
         message, code = error.format_message(), error.exit_code
-    except (CcrError, ProfileError, SandboxError, OSError, KeyboardInterrupt, click.Abort) as error:
+    except (*EXPECTED_ERRORS, KeyboardInterrupt, click.Abort) as error:
         message, code = _explain(error)
         click.echo(f"ccr: {plain(message)}", err=True)
-    if "--json" in args and (args[0] in ("chain", "batch") or args[:2] == ["runs", "resume"]):
+    except Exception as error:
+        message, code = _report_crash(error), 1
+        prints_json |= "--json" in args and args[0] == "runs"
+    if prints_json and output.json_objects_printed == objects_before:
         from executor.cli.views.summary import print_refusal
 
         print_refusal(args[0], message, code)
     return int(code)
+
+
+def _report_crash(error: BaseException) -> str:
+    from executor.crash_log import report_crash
+
+    message = report_crash(error)
+    click.echo(f"ccr: {plain(message)}", err=True)
+    return message
+
+
+def _report_crash_in_thread(crash: threading.ExceptHookArgs) -> None:
+    if crash.exc_value and not isinstance(crash.exc_value, SystemExit):
+        _report_crash(crash.exc_value)
 
 
 def _explain(error: BaseException) -> tuple[str, int]:

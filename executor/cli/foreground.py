@@ -26,7 +26,7 @@ def run_in_foreground(
         say(warning(text))
     stop = Stop()
     with on_signals(stop.request):
-        with make_view(plan.record.state, verbosity) as view:
+        with make_view(plan.state, verbosity) as view:
             outcome = loop(plan, view.show, None if plan.auto else TerminalApprover(view), stop)
         print_summary(plan.record, as_json=as_json, answer=plan.auto, hints=hints)
     return outcome.exit_code

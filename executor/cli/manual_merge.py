@@ -1,16 +1,15 @@
 """`ccr runs merge`: asks what a person must confirm, and merges, with or without the gate's pass."""
 
-from containers.errors import SandboxError
 from executor.cli.terminal.output import say
 from executor.cli.terminal.questions import confirm
 from executor.cli.terminal.signals import on_signals
 from executor.cli.views.event_lines import LineView
 from executor.cli.views.pause import deletion_lines
 from executor.cli.views.summary import outcome_lines
-from executor.errors import UsageError
+from executor.errors import REFUSALS
 from executor.escaping import one_line, plain
 from executor.run import ending, recovery, segment_order
-from executor.run.context import RunContext, backend_for
+from executor.run.context import open_run_context
 from executor.run.kept_work import require_work
 from executor.run.merge_queue import merge_when_checked
 from executor.run.merge_rules import review_objection, sensitive_files
@@ -61,24 +60,24 @@ def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outco
     else:
         state.override = f"The segment {state.chain.segments[left].name!r} had not finished."
     try:
-        return _merge(record, workspace)
+        return _merge(record)
     except KeyboardInterrupt:
         halt = Halt("signal", "The merge was interrupted.")
-    except (UsageError, SandboxError) as error:
+    except REFUSALS as error:
         halt = Halt("review", f"The reviews cannot be run on the merge. {error}")
     except Halt as error:
         halt = error
     if halt.reason != "signal":
         say(plain(str(halt)))
         if yes or was_refused or confirm("Merge it all the same?"):
-            state.override = str(halt)
-            return _merge(record, workspace)
-    state.withdraw_approval()
+            record.state.override = str(halt)
+            return _merge(record)
+    record.state.withdraw_approval()
     return ending.halted(record, workspace, halt)
 
 
-def _merge(record: Record, workspace: Workspace) -> Outcome:
+def _merge(record: Record) -> Outcome:
     plan, stop = plan_merge(record), Stop()
-    with on_signals(stop.request), backend_for(plan, record.cache) as backend:
-        view = LineView(record.state, "normal")
-        return merge_when_checked(RunContext(plan, backend, workspace, view.show, stop))
+    view = LineView(plan.state, "normal")
+    with on_signals(stop.request), open_run_context(plan, view.show, stop) as context:
+        return merge_when_checked(context)

@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from executor.backends.table import CHOICES
 from executor.errors import UsageError
 
 if TYPE_CHECKING:
     from executor.cli.terminal.output import Verbosity
 
-auto_option = click.option("--auto", is_flag=True, help="Never pause, and merge if the gate passes.")
+backend_option = click.option("--backend", type=click.Choice(CHOICES), help="Where segments run.")
+auto_option = click.option("--auto", is_flag=True, help="Never pause, and merge if the reviews pass.")
 keep_option = click.option("--keep", is_flag=True, help="Keep the work on its branch, and never merge.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show only grants, warnings and the summary.")

@@ -15,9 +15,10 @@ from containers.docker.sandbox import Limits
 from containers.errors import SandboxError
 from containers.gateway import Gateway, GatewayConfig
 from containers.mounts import Share
+from executor.agent.binary import ClaudeBinary
 from executor.backends.protocol import Backend, BackendConfig, Exit, Launch, SegmentEnvironment
-from executor.backends.table import choose_backend, make_backend
-from executor.errors import CcrError
+from executor.backends.table import CONTAINER, choose_backend, make_backend
+from executor.errors import EXPECTED_ERRORS
 
 _LIMITS = Limits(memory=192 * 1024**2, pids=64)
 _REMEDY = "Do not run an untrusted repository on this engine. Update it, or try another."
@@ -93,21 +94,23 @@ def probe_sandbox(
     claude: str, home: Path, progress: Callable[[str], None] = lambda _: None
 ) -> Iterator[Diagnosis]:
     try:
-        choose_backend("container")
+        choose_backend(CONTAINER)
         with ExitStack() as stack:
             (home / "tmp").mkdir(mode=0o700, parents=True, exist_ok=True)
             folder = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="doctor-", dir=home / "tmp"))
             )
-            config = BackendConfig(secrets.token_hex(4), home, folder, folder / "cache", claude, _LIMITS)
-            backend = stack.enter_context(closing(make_backend("container", config)))
+            config = BackendConfig(
+                secrets.token_hex(4), home, folder, folder / "cache", ClaudeBinary(claude, home), _LIMITS
+            )
+            backend = stack.enter_context(closing(make_backend(CONTAINER, config)))
             backend.prepare(progress)
             yield Diagnosis("sandbox", True, "it starts")
             environment = stack.enter_context(
                 backend.open_environment(folder, stack.enter_context(Gateway(GatewayConfig())))
             )
             yield from _ProbeRunner(backend, environment, folder, _make_probe_targets(folder, stack)).checks()
-    except (SandboxError, CcrError, OSError) as error:
+    except EXPECTED_ERRORS as error:
         yield Diagnosis.failed("sandbox", error)
 
 

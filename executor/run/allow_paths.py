@@ -17,18 +17,20 @@ from executor.workspace.kinds.clone import own_git_dirs
 from executor.workspace.locate import git_dirs
 from profiles.locations import locate
 
-Granted = tuple[GrantedPath, ...]
 
+def grant_paths(segment: Segment, state: RunState) -> tuple[GrantedPath, ...]:
+    """Check a segment's `allow_paths`. Raises SandboxError for one that may not be granted.
 
-def grant_paths(segment: Segment, state: RunState) -> Granted:
-    """Check `allow_paths`. Each is held to where it led when the run first began, across `resume` too."""
+    A path that `state` already knows keeps the target that it had when the run began, so that a link which
+    was planted since is noticed.
+    """
     if not segment.allow_paths:
         return ()
     forbidden, granted = _forbidden(state), []
     for entry in segment.allow_paths:
         path = Path(state.started_in, os.path.expanduser(entry.path))
         now = grant_path(path, read_only=entry.read_only, forbidden=forbidden)
-        granted.append(replace(now, resolved=Path(state.paths.setdefault(str(now.path), str(now.resolved)))))
+        granted.append(replace(now, resolved=Path(state.paths.get(str(now.path), now.resolved))))
     return tuple(granted)
 
 

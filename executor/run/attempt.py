@@ -1,144 +1,120 @@
 """One attempt from its prompt to its seal, recorded so that ccr may be killed between any two steps."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from containers.errors import SandboxError
-from executor.chain.schema import Segment
-from executor.chain.verdict import read_verdict
-from executor.errors import CcrError
+from executor.errors import EXPECTED_ERRORS
 from executor.run import segment_order
 from executor.run.context import RunContext
 from executor.run.cost import binding_cap, cap_reached
 from executor.run.merge_rules import mark_sensitive, ran_before_any_model
-from executor.run.plan import Step
 from executor.run.record import events
 from executor.run.record.state import Attempt
 from executor.run.record.store import Record
 from executor.run.segment import notes
-from executor.run.segment.prompt_inputs import prompt_for
-from executor.run.segment.sandbox import SegmentRun
+from executor.run.segment.runners import Runner, runner_for
+from executor.run.steps import CommandStep, Step
 from executor.run.stop import Halt
 from executor.wording import listed
 from executor.workspace.checkout_watch import changed_since, fingerprint
 from executor.workspace.protocol import Workspace
-from executor.workspace.safe_files import remove_tree
 
 MAX_RECORDED_CHANGES = 200
 
 
 def run_attempt(context: RunContext, index: int) -> Attempt:
     """Run the segment at `index`. However it ends, its work is sealed. Raises Halt unless it ended well."""
-    state, step = context.plan.record.state, context.plan.steps[index]
-    if step.connection and cap_reached(state):
+    state, step = context.state, context.plan.steps[index]
+    if step.segment.uses_model and cap_reached(state):
         raise Halt(
             "limit", f"The run reached {binding_cap(state, step.segment)} before {step.segment.name!r}."
         )
-    return _attempt(context, step, segment_order.new_attempt(state, index))
+    return _run_and_seal(context, step, segment_order.new_attempt(state, index))
 
 
 def run_recheck(context: RunContext, index: int) -> Attempt:
-    """Run the `run:` review at `index` again, in a workspace that is on trial."""
-    state, step = context.plan.record.state, context.plan.steps[index]
+    """Run the check at `index` again. The workspace must be prepared for a recheck."""
+    state, step = context.state, context.plan.steps[index]
+    assert isinstance(step, CommandStep)
     if ran_before_any_model(state, index):
-        step = Step(step.segment.model_copy(update={"allow_hosts": (), "allow_paths": ()}), None, ())
+        step = step.without_grants()
     attempt = segment_order.new_attempt(state, index)
     attempt.kind = "recheck"
-    return _attempt(context, step, attempt)
+    return _run_and_seal(context, step, attempt)
 
 
-def _attempt(context: RunContext, step: Step, attempt: Attempt) -> Attempt:
-    record, workspace = context.plan.record, context.workspace
-    state, segment = record.state, step.segment
-    if segment.review:
+def seal(record: Record, workspace: Workspace, attempt: Attempt) -> list[events.Warned]:
+    """Commit the attempt's files and note them in the record. Returns warnings for the caller to report."""
+    sealed = workspace.seal(attempt.name)
+    attempt.commit, attempt.changed, attempt.sealed = sealed.commit, len(sealed.changes), True
+    attempt.changes = mark_sensitive(record.state, sealed.changes)[:MAX_RECORDED_CHANGES]
+    record.save()
+    return [events.Warned(text, attempt=attempt) for text in sealed.warnings]
+
+
+def _run_and_seal(context: RunContext, step: Step, attempt: Attempt) -> Attempt:
+    record, workspace = context.record, context.workspace
+    if step.segment.review:
         notes.ready_for_review(workspace.location)
         attempt.tree = workspace.tree()
-    prompt = segment.run or prompt_for(record, workspace, attempt.index, context.plan.input)
+    runner = runner_for(context, step, attempt)
+    prompt = runner.prepare()
     attempt.before = attempt.commit = workspace.head()
-    if step.connection:
-        attempt.profile, attempt.model = state.profiles[attempt.index], step.connection.model
-    state.attempts.append(attempt)
+    record.state.attempts.append(attempt)
     record.keep_text(attempt, "prompt", prompt)
     record.save()
-    context.emit(events.Started(attempt))
+    context.emit(events.Started(attempt=attempt))
     try:
-        with _checkout_watched(context):
-            halt = _run(context, step, attempt, prompt)
-            record.save()  # at once, so that a kill from here on does not have it paid for twice
+        with _checkout_watched(context, attempt):
+            halt = _run(context, runner, attempt, is_review=step.segment.review)
+            record.save()  # This comes at once, so that after a kill the attempt is not paid for again.
     finally:
-        if attempt.status == "running":  # ccr itself failed, as on a full disk
+        if attempt.status == "running":  # ccr itself failed, as on a full disk.
             attempt.status = "failed"
         warnings = seal(record, workspace, attempt)
-        context.emit(events.Ended(attempt))
-        for text in warnings:
-            context.emit(events.Warned(text))
+        for event in (events.Ended(attempt=attempt), *warnings):
+            context.emit(event)
     if halt:
         raise halt
     return attempt
 
 
-def seal(record: Record, workspace: Workspace, attempt: Attempt) -> Sequence[str]:
-    """Commit the attempt's files and note them in the record. Returns warnings."""
-    sealed = workspace.seal(attempt.name)
-    attempt.commit, attempt.changed, attempt.sealed = sealed.commit, len(sealed.changes), True
-    attempt.changes = mark_sensitive(record.state, sealed.changes)[:MAX_RECORDED_CHANGES]
-    record.save()
-    return sealed.warnings
-
-
-def _run(context: RunContext, step: Step, attempt: Attempt, prompt: str) -> Halt | None:
-    record = context.plan.record
-    folder, began, halt = record.temporary / str(attempt.number), time.monotonic(), None
-    with record.attempt_log(attempt) as attempt_log:
-        running = SegmentRun(context, step, attempt, attempt_log, folder)
+def _run(context: RunContext, runner: Runner, attempt: Attempt, *, is_review: bool) -> Halt | None:
+    """Run the attempt and record how it ended. Returns what must end the run, if anything must."""
+    record, began, halt = context.record, time.monotonic(), None
+    with record.logging(attempt):
         try:
-            running.run(prompt)
+            runner.run()
         except Halt as error:
             halt = error
-        except (CcrError, SandboxError, OSError) as error:
+        except EXPECTED_ERRORS as error:
             halt = Halt("error", str(error))
-    remove_tree(folder)
     attempt.seconds = round(time.monotonic() - began, 3)
-    record.keep_text(attempt, "answer", running.answer)
-    if step.segment.review:
-        _read_review(record, context.workspace, step.segment, attempt, ended_well=halt is None)
+    record.keep_text(attempt, "answer", runner.answer)
+    if is_review:
+        notes.remove(context.workspace.location, notes.DIFF)
+        if findings := notes.read(context.workspace.location, "findings.md"):
+            record.keep_text(attempt, "findings", findings)
     if halt is None:
         attempt.status, record.state.note = "done", None
         return None
     attempt.status = "interrupted" if halt.reason == "signal" else "failed"
-    attempt.message = str(halt).strip()
+    attempt.verdict, attempt.message = None, str(halt).strip()
     return Halt(halt.reason, f"The segment {attempt.name!r} did not finish. {attempt.message}")
 
 
-def _read_review(
-    record: Record, workspace: Workspace, segment: Segment, attempt: Attempt, *, ended_well: bool
-) -> None:
-    notes.remove(workspace.location, notes.DIFF)
-    if findings := notes.read(workspace.location, "findings.md"):
-        record.keep_text(attempt, "findings", findings)
-    if not ended_well:
-        attempt.verdict = None
-    elif segment.run is None:
-        text = notes.read(workspace.location, "verdict")
-        attempt.verdict = read_verdict(text)
-        if text is None:
-            attempt.message = "it did not write .ccr-chain/verdict as a plain file"
-        elif attempt.verdict is None:
-            attempt.message = f"it wrote {record.scrub(text).strip()[:200]!r}, and only `pass` passes"
-
-
 @contextmanager
-def _checkout_watched(context: RunContext) -> Iterator[None]:
-    """With no container, code that the agent runs can reach the user's own files."""
-    location = context.workspace.location
-    if context.backend.name == "container" or location.kind == "in-place":
+def _checkout_watched(context: RunContext, attempt: Attempt) -> Iterator[None]:
+    """Warn if the user's own files change meanwhile, which code that is not contained can do."""
+    if context.state.contained or not context.state.isolated:
         yield
         return
+    location = context.workspace.location
     before = fingerprint(location)
     yield
     if changed := changed_since(location, before):
         text = (
             f"Your own checkout changed while the segment ran: {listed(changed)}. If that was not you, look."
         )
-        context.emit(events.Warned(text))
+        context.emit(events.Warned(text, attempt=attempt))

@@ -15,7 +15,7 @@ def has_unmerged_work(record: Record, workspace: Workspace) -> bool:
     state = record.state
     if not state.opened:
         return False
-    if state.location.kind == "in-place":
+    if not state.isolated:
         # Removing the run deletes the copies behind these.
         state.saved = workspace.save_unsealed(record.saved)
         return False
@@ -70,5 +70,5 @@ def clean_run(record: Record, *, dry_run: bool) -> str | None:
 
 def _is_half_way(state: RunState) -> bool:
     """Whether a model's answer, such as a plan, still waits for the segments that use it."""
-    answered = any(attempt.profile for attempt in segment_order.finished(state))
+    answered = any(attempt.used_model for attempt in segment_order.finished(state))
     return state.opened and answered and segment_order.next_index(state) is not None

@@ -43,7 +43,7 @@ def done_in_place(record: Record, workspace: Workspace) -> Outcome:
 def halted(record: Record, workspace: Workspace, halt: Halt) -> Outcome:
     """End a run unmerged. This returns even on a full disk, so that the user learns where the work is."""
     state = record.state
-    in_place = state.location.kind == "in-place"
+    in_place = not state.isolated
     status: Status = "failed" if halt.reason in ("error", "limit") else "kept"
     outcome = Outcome(status=status, reason=halt.reason, message=str(halt))
     with suppress(CcrError, OSError):
@@ -60,7 +60,7 @@ def halted(record: Record, workspace: Workspace, halt: Halt) -> Outcome:
 def _nothing_happened(record: Record, workspace: Workspace) -> bool:
     """As after a wrong key: the workspace would only be litter, and `resume` makes it anew."""
     state = record.state
-    idle = all(each.sealed and each.profile and not each.calls for each in state.attempts)
+    idle = all(each.sealed and each.used_model and not each.calls for each in state.attempts)
     return idle and not segment_order.finished(state) and not workspace.changes() and not state.saved
 
 
@@ -88,7 +88,7 @@ def remove_workspace(record: Record, workspace: Workspace) -> None:
     state.opened, state.leftovers = False, [state.location.root]
     record.save()
     with suppress(CcrError):
-        if state.location.kind == "in-place":
+        if not state.isolated:
             notes.remove(state.location)
         state.leftovers = [str(path) for path in (*workspace.remove(), *remove_tree(record.cache))]
         record.save()

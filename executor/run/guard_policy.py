@@ -1,15 +1,16 @@
 """Builds the policy by which the guard judges a segment's tool calls and commands."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from executor.backends.protocol import SegmentEnvironment
 from executor.chain.schema import Segment
 from executor.errors import UsageError
-from executor.run.allow_paths import Granted
 from executor.run.record.state import RunState
+from executor.run.steps import AgentStep, CommandStep, Step
 from executor.workspace.protocol import NOTES
-from guard.judge import judge
+from guard.judge import judge_command
 from guard.policy import Policy
 from guard.tools import FILE_TOOLS
 from profiles.locations import locate
@@ -19,13 +20,16 @@ def allowed_tools(segment: Segment) -> tuple[str, ...]:
     return FILE_TOOLS if segment.allow_tools is None else segment.allow_tools
 
 
-def policy_for(segment: Segment, paths: Granted, state: RunState, environment: SegmentEnvironment) -> Policy:
-    policy = _policy(segment, paths, state)
+def policy_for(
+    step: AgentStep, tools: Sequence[str], state: RunState, environment: SegmentEnvironment
+) -> Policy:
+    """Return the policy for an agent that works in `environment` with the `allow_tools` entries `tools`."""
+    policy = _policy(step, state)
     notes = state.location.cwd / NOTES
     return policy._replace(
-        allow_tools=allowed_tools(segment),
+        allow_tools=tuple(tools),
         allow_paths=(*policy.allow_paths, *filter(None, [environment.cache])),
-        always_write=(str(notes / "verdict"), str(notes / "findings.md")) if segment.review else (),
+        always_write=(str(notes / "verdict"), str(notes / "findings.md")) if step.segment.review else (),
         home=environment.home,
         tmpdir=environment.tmp,
         config_dir=environment.config_dir,
@@ -33,27 +37,25 @@ def policy_for(segment: Segment, paths: Granted, state: RunState, environment: S
     )
 
 
-def check_command(segment: Segment, paths: Granted, state: RunState) -> None:
-    """Hold a `run:` to the same gates as an agent's shell call."""
-    contained = state.backend == "container"
-    policy = _policy(segment, paths, state)._replace(tmpdir="/tmp" if contained else None)
-    tool, command = "Bash", segment.run or ""
+def check_command(step: CommandStep, state: RunState) -> None:
+    """Have the guard judge a `run:` like an agent's shell call. Raises UsageError if it refuses."""
+    policy = _policy(step, state)._replace(tmpdir=state.backend_traits.temp_folder)
+    tool, command = "Bash", step.command
     if sys.platform == "win32":
         quoted = " && ".join(filter(str.strip, command.splitlines())).replace("'", "''")
         tool, command = "PowerShell", f"cmd /c '{quoted}'"
-    call = {"tool_name": tool, "tool_input": {"command": command}, "cwd": str(state.location.cwd)}
-    if not (decision := judge(policy, call)).allowed:
+    if not (decision := judge_command(policy, tool, command, str(state.location.cwd))).allowed:
         raise UsageError(decision.reason)
 
 
-def _policy(segment: Segment, paths: Granted, state: RunState) -> Policy:
-    locations, location = locate(), state.location
+def _policy(step: Step, state: RunState) -> Policy:
+    ccr_files, location = locate(), state.location
     return Policy(
         workdir=location.root,
-        allow_paths=tuple(str(path.resolved) for path in paths if not path.read_only),
-        read_paths=tuple(str(path.resolved) for path in paths if path.read_only),
-        deny_commands=segment.deny_commands,
+        allow_paths=tuple(str(path.resolved) for path in step.paths if not path.read_only),
+        read_paths=tuple(str(path.resolved) for path in step.paths if path.read_only),
+        deny_commands=step.segment.deny_commands,
         home=str(Path.home()),
-        private_paths=(str(locations.home), str(locations.profiles_dir), str(locations.db)),
-        origin=location.source if location.kind in ("worktree", "snapshot") else None,
+        private_paths=(str(ccr_files.home), str(ccr_files.profiles_dir), str(ccr_files.db)),
+        origin=location.source if location.traits.can_merge else None,
     )

@@ -29,7 +29,7 @@ def is_merged(state: RunState) -> bool:
 
 def patch_of(record: Record) -> Iterator[bytes]:
     state = record.state
-    if state.location.kind == "in-place":
+    if not state.isolated:
         raise UsageError(
             f"Run {state.id} worked in place, so ccr has no patch. Look in {state.location.root}."
         )
@@ -43,14 +43,13 @@ def patch_of(record: Record) -> Iterator[bytes]:
 def require_work(record: Record, workspace: Workspace) -> None:
     """Refuse a run with nothing to merge, and take in what the user has edited in its workspace."""
     state = record.state
-    if state.location.kind == "in-place":
+    if not state.isolated:
         raise UsageError(
             f"Run {state.id} worked in place, so its changes are already in {state.location.root}."
         )
     if not state.opened:
         raise UsageError(f"Run {state.id} is {describe(record)}, and has no work left to merge.")
-    if state.location.kind == "clone":
-        workspace.merge()  # refuses, and says how to fetch the work
+    workspace.require_mergeable()
     if state.untrusted:
         raise UsageError(
             f"ccr never merges the work of an untrusted run. Read `ccr runs diff {state.id}`, "

@@ -4,11 +4,11 @@ import threading
 from concurrent.futures import Future
 
 from containers.errors import SandboxError
-from executor.backends.protocol import Backend
-from executor.errors import CcrError, UsageError
+from executor.crash_log import report_crash
+from executor.errors import EXPECTED_ERRORS, UsageError
 from executor.run import ending, segment_order
 from executor.run.attempt import run_attempt
-from executor.run.context import RunContext, backend_for
+from executor.run.context import RunContext, open_run_context
 from executor.run.merge_queue import merge_when_checked, recheck, waiting_for
 from executor.run.merge_rules import pending_rechecks, review_objection, sensitive_files, would_merge
 from executor.run.outside_deletions import deleted_outside
@@ -24,41 +24,38 @@ from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Change
 from executor.workspace.safe_files import remove_tree
 
-MAX_WARNINGS = 100
 
-
-def start_run(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
-    """Run a new plan. If it cannot even begin, the error is raised and no trace of it is left."""
+def start_run(plan: Plan, show: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
+    """Run a new plan. If it cannot even begin, the error is raised and no trace of the run is left."""
     record = plan.record
     with record.held():
         try:
-            record.state.warnings += plan.warnings
+            record.state = plan.state
+            for text in plan.warnings:
+                record.add(events.Warned(text))
             if plan.input is not None:
                 record.keep_input(plan.input)
             record.save()
-            return continue_run(plan, emit, approver, stop)
-        except (CcrError, OSError, KeyboardInterrupt) as error:
+            return continue_run(plan, show, approver, stop)
+        except (Exception, KeyboardInterrupt) as error:
             if record.state.attempts:
                 raise
             workspace_at(record.state.location).remove()
             refusal = error
-    remove_tree(record.folder)  # Windows cannot delete the lock while it is held
+    remove_tree(record.folder)  # Windows cannot delete the lock while it is held.
     raise refusal
 
 
-def continue_run(plan: Plan, emit: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
-    """Take a held run from where it stands to its end. With no `approver`, it never pauses."""
-    with backend_for(plan, plan.record.cache) as backend:
-        return _Loop(plan, backend, emit, approver, stop).run()
+def continue_run(plan: Plan, show: events.Emit, approver: Approver | None, stop: Stop) -> Outcome:
+    """Take a run, whose record the caller holds, to its end. With no `approver`, it never pauses."""
+    with open_run_context(plan, show, stop) as context:
+        return _Loop(context, approver).run()
 
 
 class _Loop:
-    def __init__(
-        self, plan: Plan, backend: Backend, emit: events.Emit, approver: Approver | None, stop: Stop
-    ) -> None:
-        self._record, self._state, self._approver, self._show = plan.record, plan.record.state, approver, emit
-        self._workspace = workspace_at(self._state.location)
-        self._context = RunContext(plan, backend, self._workspace, self._emit, stop)
+    def __init__(self, context: RunContext, approver: Approver | None) -> None:
+        self._context, self._approver = context, approver
+        self._record, self._state, self._workspace = context.record, context.state, context.workspace
 
     def run(self) -> Outcome:
         waiting = waiting_for(
@@ -77,20 +74,16 @@ class _Loop:
             return self._apply_merge_rules()
         except KeyboardInterrupt:
             halt = Halt("signal", "The run was interrupted.")
-        except (CcrError, SandboxError, OSError) as error:
+        except EXPECTED_ERRORS as error:
             halt = Halt("error", str(error))
         except Halt as error:
             halt = error
+        except Exception as error:
+            halt = Halt("error", report_crash(error))
         return ending.halted(self._record, self._workspace, halt)
 
-    def _emit(self, event: events.Event) -> None:
-        warnings = self._state.warnings
-        if isinstance(event, events.Warned) and len(warnings) < MAX_WARNINGS and event.text not in warnings:
-            warnings.append(event.text)
-        self._show(event)
-
     def _progress(self, text: str) -> None:
-        self._emit(events.Progress(text))
+        self._context.emit(events.Progress(text))
 
     def _get_ready(self) -> None:
         """Open the workspace while the backend starts."""
@@ -99,9 +92,9 @@ class _Loop:
         with self._context.stop.interruptible():
             try:
                 for warning in self._workspace.open(self._state.chain.copy_files, self._progress):
-                    self._emit(events.Warned(warning))
+                    self._context.emit(events.Warned(warning))
                 self._state.location, self._state.opened = self._workspace.location, True
-            except (CcrError, OSError):
+            except Exception:
                 prepared.exception()  # the backend cannot be closed while it is starting
                 raise
             prepared.result()
@@ -132,9 +125,9 @@ class _Loop:
         """Neither starting a run nor skipping a segment approves a command on the host, or a merge."""
         state = self._state
         if (index := segment_order.next_index(state)) is None:
-            on_host = state.backend == "worktree" and pending_rechecks(state, self._workspace)
+            on_host = not state.contained and pending_rechecks(state, self._workspace)
             return bool(on_host) or would_merge(state, self._workspace)
-        return state.backend == "worktree" and state.chain.segments[index].run is not None
+        return not (state.contained or state.chain.segments[index].uses_model)
 
     def _pause(self, after: Attempt | None) -> None:
         if self._approver is None:
@@ -171,7 +164,7 @@ class _Loop:
             skipped = segment_order.new_attempt(state, index)
             skipped.status, skipped.sealed = "skipped", True
             state.attempts.append(skipped)
-            self._emit(events.Ended(skipped))
+            self._context.emit(events.Ended(attempt=skipped))
         elif choice.action == "redo" and after:
             roll_back(self._record, self._workspace, after, choice.text)
 
@@ -183,7 +176,7 @@ class _Loop:
             raise Halt("review", objection)
         if state.merging:
             return merge_when_checked(self._context)
-        if state.location.kind == "in-place":
+        if not state.isolated:
             recheck(self._context)
             return ending.done_in_place(self._record, workspace)
         if not (changes := workspace.changes()):

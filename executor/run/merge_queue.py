@@ -17,7 +17,7 @@ MAX_MOVES = 3
 
 def merge_when_checked(context: RunContext) -> Outcome:
     """Merge approved work. Raises Halt, with the user's files untouched, if a check does not pass."""
-    record, workspace, state = context.plan.record, context.workspace, context.plan.record.state
+    record, workspace, state = context.record, context.workspace, context.state
     ending.save_unsealed(record, workspace)
     state.merging = True
     record.save()
@@ -34,7 +34,7 @@ def merge_when_checked(context: RunContext) -> Outcome:
 
 def _check_and_merge(context: RunContext) -> str | None:
     workspace = context.workspace
-    if not rechecked_reviews(context.plan.record.state):
+    if not rechecked_reviews(context.state):
         return workspace.merge()
     for _ in range(MAX_MOVES):
         try:
@@ -59,7 +59,7 @@ def _check_and_merge(context: RunContext) -> str | None:
 
 def recheck(context: RunContext, candidate: MergeCandidate | None = None) -> None:
     """Run the reviews that have not passed on `candidate`, or on the last seal. Raises Halt if one fails."""
-    record, workspace = context.plan.record, context.workspace
+    record, workspace = context.record, context.workspace
     if not rechecked_reviews(record.state):
         return
     own_tree = workspace.tree()

@@ -21,15 +21,15 @@ def review_objection(state: RunState, tree: str) -> str | None:
     ):
         return f"The review {done[-1].name!r} still says needs-work, and its retries are used up."
     latest = {index: attempt for index, attempt in last_finished(state).items() if segments[index].review}
-    last_by_model = max((index for index in latest if segments[index].run is None), default=None)
+    last_by_model = max((index for index in latest if segments[index].uses_model), default=None)
     for index, review in latest.items():
-        decides = index == last_by_model or (segments[index].run and not _gets_a_recheck(state, review))
+        decides = index == last_by_model or (segments[index].is_check and not _gets_a_recheck(state, review))
         if decides and review.verdict != "pass":
             return f"{_refusal(review)}."
     for review in done:
         if (
             review.index in latest
-            and segments[review.index].run is None
+            and segments[review.index].uses_model
             and _refusal_still_applies(state, review, tree)
         ):
             return f"{_refusal(review)}, and the work has not changed since."
@@ -76,7 +76,7 @@ def rechecked_reviews(state: RunState) -> list[int]:
     return [
         index
         for index, review in last_finished(state).items()
-        if segments[index].review and segments[index].run and segments[index].recheck
+        if segments[index].is_check and segments[index].recheck
         if not _is_precondition(state, review)
     ]
 
@@ -98,7 +98,7 @@ def pending_rechecks(state: RunState, workspace: Workspace) -> list[int]:
 def ran_before_any_model(state: RunState, index: int) -> bool:
     """If so, the chain granted the review's hosts and paths to the user's code, and not to a model's."""
     review = last_finished(state)[index]
-    return not any(attempt.profile for attempt in state.attempts[: review.number])
+    return not any(attempt.used_model for attempt in state.attempts[: review.number])
 
 
 def _is_precondition(state: RunState, review: Attempt) -> bool:
@@ -112,7 +112,7 @@ def _is_precondition(state: RunState, review: Attempt) -> bool:
 
 def would_merge(state: RunState, workspace: Workspace) -> bool:
     """Whether only the user's approval, and any rechecks, stand between a finished chain and its merge."""
-    stays = state.location.kind == "in-place" or state.keep or review_objection(state, workspace.tree())
+    stays = not state.isolated or state.keep or review_objection(state, workspace.tree())
     return not stays and bool(workspace.changes())
 
 

@@ -6,22 +6,21 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from containers.errors import SandboxError
 from executor.agent.binary import find_claude
-from executor.backends.table import choose_backend
+from executor.backends.table import BACKENDS, choose_backend
 from executor.chain.load import LoadedChain, check_input
-from executor.chain.schema import Segment
-from executor.errors import UsageError
+from executor.errors import REFUSALS, UsageError
 from executor.run import segment_order
-from executor.run.allow_paths import Granted, grant_paths
+from executor.run.allow_paths import grant_paths
 from executor.run.guard_policy import check_command
 from executor.run.merge_rules import rechecked_reviews
 from executor.run.record.redaction import original_chain, original_input, redacted_edits
 from executor.run.record.state import RunState
 from executor.run.record.store import Record
+from executor.run.steps import AgentStep, CommandStep, Step
 from executor.workspace.locate import plan_location
 from profiles.catalog import Catalog, Profile, load_catalog
-from profiles.connection import Connection, connect
+from profiles.connection import connect
 from profiles.errors import ProfileError
 from profiles.locations import ccr_home
 
@@ -44,22 +43,16 @@ class RunRequest:
 
 
 @dataclass(frozen=True)
-class Step:
-    """A segment with all that it names looked up."""
-
-    segment: Segment
-    connection: Connection | None
-    paths: Granted
-
-
-@dataclass(frozen=True)
 class Plan:
     record: Record
-    steps: tuple[Step, ...]
+    state: RunState
+    """The state that the run begins with. The record takes it over only when the run does begin."""
+    steps: Mapping[int, Step]
+    """The segments that may run, by their index in the chain."""
     claude: str
-    input: str | None
-    auto: bool
-    warnings: tuple[str, ...]
+    input: str | None = None
+    auto: bool = False
+    warnings: tuple[str, ...] = ()
 
 
 def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Catalog.resolve) -> Plan:
@@ -86,19 +79,20 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
         *catalog.warnings,
         *warnings,
     ]
-    return _plan(Record(home, state), steps, request.input, request.auto, warnings)
+    return _plan(Record(home, state), state, steps, request.input, request.auto, warnings)
 
 
 def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = None) -> Plan:
-    """`input` is needed only if the record does not hold it whole."""
-    state, catalog = record.state, load_catalog()
-    if keep and state.location.kind == "in-place":
+    """Plan the rest of a recorded run. `input` is needed only if the record lacks it, or a secret in it."""
+    catalog = load_catalog()
+    if keep and not record.state.isolated:
         raise UsageError(_NOTHING_TO_KEEP)
-    state.chain, has_segments_left = original_chain(state), segment_order.next_index(state) is not None
-    if has_segments_left:
+    state = record.state.model_copy(
+        update={"chain": original_chain(record), "keep": record.state.keep or keep}
+    )
+    if has_segments_left := segment_order.next_index(state) is not None:
         input = original_input(record, input)
         _require_answers(record)
-    state.keep |= keep
     if keep or has_segments_left:
         state.withdraw_approval()
     steps = _steps(
@@ -106,7 +100,7 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
         lambda index: catalog.resolve(state.profiles[index]),
         lambda index, _: f"segment {state.chain.segments[index].name!r}",
     )
-    return _plan(record, steps, input, auto, redacted_edits(state))
+    return _plan(record, state, steps, input, auto, redacted_edits(state))
 
 
 def _require_answers(record: Record) -> None:
@@ -120,30 +114,41 @@ def _require_answers(record: Record) -> None:
 
 
 def plan_merge(record: Record) -> Plan:
-    """A plan in which only the gate's rechecks can run, so that it needs no profile."""
-    state = record.state
-    rechecked = [] if state.override else rechecked_reviews(state)
-    if rechecked:
-        state.chain = original_chain(state)
-    steps = (
-        Step(segment, None, grant_paths(segment, state) if index in rechecked else ())
-        for index, segment in enumerate(state.chain.segments)
+    """Plan a merge. Only the rechecks can run in it, so it needs no profile."""
+    if record.state.override or not (rechecked := rechecked_reviews(record.state)):
+        return Plan(record, record.state, {}, claude="")
+    state = record.state.model_copy(update={"chain": original_chain(record)})
+    segments = {index: state.chain.segments[index] for index in rechecked}
+    steps = {index: CommandStep(each, grant_paths(each, state)) for index, each in segments.items()}
+    return Plan(record, state, steps, find_claude())
+
+
+def _plan(
+    record: Record, state: RunState, steps: dict[int, Step], text: str | None, auto: bool, warnings: list[str]
+) -> Plan:
+    paths = [path for step in steps.values() for path in step.paths]
+    looked_up = {
+        "paths": state.paths | {str(path.path): str(path.resolved) for path in paths},
+        "profiles": {index: step.profile for index, step in steps.items() if isinstance(step, AgentStep)},
+    }
+    warnings = [*warnings, *(path.warning for path in paths if path.warning), *_host_warnings(state, auto)]
+    return Plan(
+        record,
+        state.model_copy(update=looked_up),
+        steps,
+        find_claude(),
+        text,
+        auto,
+        tuple(dict.fromkeys(warnings)),
     )
-    return Plan(record, tuple(steps), find_claude() if rechecked else "", None, auto=False, warnings=())
-
-
-def _plan(record: Record, steps: tuple[Step, ...], text: str | None, auto: bool, warnings: list[str]) -> Plan:
-    warnings += [path.warning for step in steps for path in step.paths if path.warning]
-    warnings += _host_warnings(record.state, auto) if record.state.backend == "worktree" else ()
-    return Plan(record, steps, find_claude(), text, auto, tuple(dict.fromkeys(warnings)))
 
 
 def _new_state(request: RunRequest, home: Path) -> tuple[RunState, list[str]]:
     chain, untrusted = request.loaded.chain, request.untrusted or request.repo is not None
     backend = choose_backend(request.backend)
-    if untrusted and backend != "container":
+    if untrusted and not BACKENDS[backend].traits.contained:
         raise UsageError(
-            "An untrusted repository needs a container, and the worktree backend has none. Use "
+            f"An untrusted repository needs a container, and the {backend} backend has none. Use "
             "--backend container; on Windows, run ccr in WSL 2, or see `ccr devcontainer init`."
         )
     isolate = untrusted or bool(chain.isolate)
@@ -206,38 +211,36 @@ def _refuse_chain_inside(chain_file: Path, source: str) -> None:
 
 def _steps(
     state: RunState, profile_of: Callable[[int], Profile], where: Callable[[int, str], str]
-) -> tuple[Step, ...]:
-    """Look up each segment's profile and paths, noting them in `state`. Reports every problem at once."""
-    steps: list[Step] = []
+) -> dict[int, Step]:
+    """Look up each segment's profile and paths. Raises one UsageError that lists every problem."""
+    steps: dict[int, Step] = {}
     problems: dict[str, str] = {}
     for index, segment in enumerate(state.chain.segments):
-        connection = None
         try:
             key = "allow_paths"
             paths = grant_paths(segment, state)
-            if segment.run is None:
+            if segment.uses_model:
                 key = "profile"
                 profile = profile_of(index)
-                state.profiles[index], connection = profile.qualified, connect(profile)
+                steps[index] = AgentStep(segment, paths, profile.qualified, connect(profile))
             else:
                 key = "run"
-                check_command(segment, paths, state)
-            steps.append(Step(segment, connection, paths))
-        except (ProfileError, SandboxError, UsageError) as error:
+                steps[index] = step = CommandStep(segment, paths)
+                check_command(step, state)
+        except REFUSALS as error:
             problems.setdefault(str(error), where(index, key))
     if problems:
-        raise UsageError("\n".join(_located(problems)))
-    return tuple(steps)
-
-
-def _located(problems: Mapping[str, str]) -> Iterator[str]:
-    return (f"{location}: {problem}" for problem, location in problems.items())
+        raise UsageError("\n".join(f"{line}: {problem}" for problem, line in problems.items()))
+    return steps
 
 
 def _host_warnings(state: RunState, auto: bool) -> Iterator[str]:
+    if state.contained:
+        return
+    backend = f"the {state.backend} backend"
     if auto:
-        yield "--auto on the worktree backend: no container and no approval protect this machine."
-    if state.location.kind == "in-place":
-        yield "isolate: false on the worktree backend: segments change your own files, with no undo."
+        yield f"--auto on {backend}: no container and no approval protect this machine."
+    if not state.isolated:
+        yield f"isolate: false on {backend}: segments change your own files, with no undo."
     if any(segment.allow_hosts for segment in state.chain.segments):
-        yield "allow_hosts is not enforced on the worktree backend: segments have the whole network."
+        yield f"allow_hosts is not enforced on {backend}: segments have the whole network."

@@ -61,7 +61,7 @@ def hold_stopped_run(record: Record, *, to_discard: bool = False) -> Iterator[Wo
         try:
             _seal_killed_run(record)
         except (CcrError, OSError):
-            if not to_discard or record.state.location.kind == "in-place":  # There, the files are the user's.
+            if not to_discard or not record.state.isolated:  # There, the files are the user's.
                 raise
         if record.state.leftovers:
             ending.remove_workspace(record, workspace_at(record.state.location))
@@ -75,7 +75,9 @@ def require_whole_record(record: Record) -> None:
         if record.state.opened:
             workspace_at(location).require_stored_files()
     except CcrError as error:
-        branch = f", and its seals on the branch {location.branch}" if location.kind == "worktree" else ""
+        branch = (
+            f", and its seals on the branch {location.branch}" if location.traits.branch_in_source else ""
+        )
         raise UsageError(
             f"The record of run {record.state.id} is not whole, so ccr leaves its work alone. {error} "
             f"The files are in {location.root}{branch}. Put back what is missing, or take what you need and "
@@ -98,14 +100,15 @@ def _seal_killed_run(record: Record) -> None:
             attempt.sealed = True
         if state.opened and not attempt.sealed:
             attempt.sealed_late = True
-            state.warnings += seal(record, workspace, attempt)
+            for warning in seal(record, workspace, attempt):
+                record.add(warning)
             attempt.emptied = was_emptied(attempt, workspace)
     finish_rolling_back(record, workspace)
     if state.outcome is None:
         when = "while it merged the work" if state.merging else "before the run did"
         commit = workspace.head() if state.opened else None
         state.outcome = Outcome(status="kept", reason="signal", message=f"ccr ended {when}.", commit=commit)
-    if state.opened and state.location.kind == "in-place":
+    if state.opened and not state.isolated:
         state.saved = workspace.save_unsealed(record.saved)
     record.save()
     remove_tree(record.temporary)

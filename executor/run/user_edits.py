@@ -1,6 +1,7 @@
 """What the user does to a workspace between attempts: edits it, or rolls an attempt back."""
 
 from executor.run import segment_order
+from executor.run.record.events import Warned
 from executor.run.record.state import Attempt
 from executor.run.record.store import Record
 from executor.workspace.protocol import Workspace
@@ -9,7 +10,8 @@ from executor.workspace.protocol import Workspace
 def seal_edits(record: Record, workspace: Workspace) -> None:
     """Seal what the user has changed in the workspace since the last attempt."""
     state, sealed = record.state, workspace.seal("edits at the pause", by_user=True)
-    state.warnings += [text for text in sealed.warnings if text not in state.warnings]
+    for text in sealed.warnings:
+        record.add(Warned(text))
     if sealed.changes and state.attempts:
         state.attempts[-1].edited_after += [change.path for change in sealed.changes]
         state.withdraw_approval()

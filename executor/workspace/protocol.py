@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from containers.mounts import Share
 from executor.errors import CcrError
+from executor.workspace.traits import TRAITS, WorkspaceKind, WorkspaceTraits
 
 NOTES = ".ccr-chain"
 """The folder, in the segment's starting folder, where a review leaves `verdict` and `findings.md`."""
@@ -17,7 +18,7 @@ NOTES = ".ccr-chain"
 class WorkspaceLocation:
     """All that is needed to find a workspace again. Part of the run record's format."""
 
-    kind: Literal["worktree", "snapshot", "clone", "in-place"]
+    kind: WorkspaceKind
     source: str
     """The root of the user's checkout or folder, or a URL without its credentials."""
     root: str
@@ -30,6 +31,10 @@ class WorkspaceLocation:
     start_branch: str | None = None
     base: str | None = None
     """The commit that the work starts from, once that is known."""
+
+    @property
+    def traits(self) -> WorkspaceTraits:
+        return TRAITS[self.kind]
 
     @property
     def cwd(self) -> Path:
@@ -138,6 +143,9 @@ class Workspace(Protocol):
 
     def undo_recheck(self) -> None:
         """Undo a trial that a killed ccr left, if there is one."""
+
+    def require_mergeable(self) -> None:
+        """Raise UsageError, naming another way to take the work, if this kind is never merged."""
 
     def merge_lock(self, waiting: Callable[[], None]) -> AbstractContextManager[None]:
         """Keep other runs from merging into the same files. `waiting` is called while another does."""

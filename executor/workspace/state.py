@@ -44,16 +44,21 @@ class WorkspaceState:
     recheck_commit: str | None = None
     """The commit whose files are in the workspace for a check. Nothing there is work until it is undone."""
     final_changes: list[tuple[str, Literal["added", "modified", "deleted"], bool]] | None = None
+    unknown: dict[str, object] = field(default_factory=dict)
+    """The fields that a later version of ccr added. They are saved again as they were."""
 
     @classmethod
     def load(cls, store: Path) -> "WorkspaceState":
         try:
             saved = json.loads((store / _FILE).read_bytes())
-            return cls(**{known.name: saved[known.name] for known in fields(cls) if known.name in saved})
+            names = {each.name for each in fields(cls)} - {"unknown"}
+            known = {name: saved.pop(name) for name in names.intersection(saved)}
+            return cls(**known, unknown=dict(saved))
         except FileNotFoundError:
             return cls()
         except (OSError, ValueError, TypeError) as error:
             raise CcrError(f"Cannot read {store / _FILE}: {error}. The workspace was left alone.") from error
 
     def save(self, store: Path) -> None:
-        write_atomically(store / _FILE, json.dumps(asdict(self)))
+        content = asdict(self)
+        write_atomically(store / _FILE, json.dumps(content.pop("unknown") | content))

@@ -10,7 +10,7 @@ import psutil
 from containers.docker.sandbox import Limits
 from containers.gateway import Gateway, GatewayConfig
 from containers.mounts import Share
-from executor.agent.binary import find_claude
+from executor.agent.binary import ClaudeBinary, find_claude
 from executor.backends.protocol import BackendConfig, Launch
 from executor.backends.table import make_backend
 
@@ -29,7 +29,12 @@ class Rig:
         self.root, self.home, self.work = root, root / "ccr home", root / "ccr home" / "work" / run_id
         folder = self.home / "tmp" / run_id
         self.config = BackendConfig(
-            run_id, self.home, folder, self.home / "cache", find_claude(), limits or Limits()
+            run_id,
+            self.home,
+            folder,
+            self.home / "cache",
+            ClaudeBinary(find_claude(), self.home),
+            limits or Limits(),
         )
         for path in (folder, self.work):
             path.mkdir(parents=True, exist_ok=True)

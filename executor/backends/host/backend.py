@@ -2,12 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from containers.docker.diagnosis import Diagnosis
 from containers.errors import SandboxError
 from containers.gateway import Gateway
+from executor.backends.host import checkout_paths
 from executor.backends.host.environment import host_environment
 from executor.backends.host.pipes import PipedProcess
 from executor.backends.protocol import BackendConfig, BackendName, Launch, Process, SegmentEnvironment
@@ -26,6 +28,15 @@ class HostBackend:
     def __init__(self, config: BackendConfig) -> None:
         self._config = config
 
+    @staticmethod
+    def diagnose() -> Iterator[Diagnosis]:
+        """The host needs only git and the agent, which `ccr doctor` checks for every backend."""
+        return iter(())
+
+    @staticmethod
+    def sweep(run_id: str, home: Path) -> bool:
+        return await_end(home / "tmp" / run_id)
+
     def prepare(self, progress: Callable[[str], None]) -> None:
         """The host needs no preparing."""
 
@@ -36,12 +47,22 @@ class HostBackend:
         config.mkdir(mode=0o700)
         yield SegmentEnvironment(
             gateway_url=f"http://127.0.0.1:{gateway.listen()}",
-            claude=self._config.claude,
+            claude=self._config.agent.on_host(),
             home=str(Path.home()),
             tmp=str(tmp),
             config_dir=str(config),
-            env=host_environment(os.environ, str(tmp)),
+            env=host_environment(os.environ, str(tmp), self._config.agent.host_variables),
         )
+
+    def redirect_checkout(
+        self, env: Mapping[str, str], checkout: Path, workspace: Path, folder: Path, *, programs: bool
+    ) -> dict[str, str]:
+        if workspace == checkout:
+            return {}
+        variables = checkout_paths.python_imports(env, checkout, workspace, folder)
+        if programs:
+            variables["PATH"] = checkout_paths.search_path(env["PATH"], checkout, workspace)
+        return variables
 
     def shell(self, command: str, *, strict: bool = False) -> list[str]:
         return shell(command, strict=strict)

@@ -3,12 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
+from containers import ca_variables
 from executor.programs import find_program
 
 _USER = "HOME USER LOGNAME LANG LANGUAGE TZ XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME"
-_TRUST = "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS"
 _TOOLCHAINS = """
     VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL
     CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH GOROOT GOBIN GOMODCACHE JAVA_HOME MAVEN_HOME
@@ -18,15 +18,20 @@ _TOOLCHAINS = """
 _WINDOWS = """
     SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT OS USERNAME USERPROFILE HOMEDRIVE HOMEPATH APPDATA
     LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROGRAMW6432 COMMONPROGRAMFILES PSMODULEPATH
-    PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS INCLUDE LIB LIBPATH CLAUDE_CODE_GIT_BASH_PATH
+    PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS INCLUDE LIB LIBPATH
 """
-_KEPT = frozenset(f"{_USER} {_TRUST} {_TOOLCHAINS} {_WINDOWS}".split())
+_KEPT = {*f"{_USER} {_TOOLCHAINS} {_WINDOWS}".split(), *ca_variables.COMMON, ca_variables.FOLDER}
 _LOCALE = re.compile("LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME)")
 
 
-def host_environment(host: Mapping[str, str], tmp: str) -> dict[str, str]:
-    """The user's home folder and toolchains, and their proxy unless its URL holds a password."""
-    env = {name: value for name, value in host.items() if name in _KEPT or _LOCALE.fullmatch(name)}
+def host_environment(host: Mapping[str, str], tmp: str, also: Collection[str] = ()) -> dict[str, str]:
+    """Return the variables of `host` that a segment gets.
+
+    They are the user's home folder and toolchains, those named in `also`, and the proxy unless its URL holds
+    a password.
+    """
+    kept = _KEPT.union(also)
+    env = {name: value for name, value in host.items() if name in kept or _LOCALE.fullmatch(name)}
     env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(host)))
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tmp)
     for name in ("http_proxy", "https_proxy"):

@@ -80,8 +80,8 @@ def batch(
 
 
 def _watch(batch: "Batch", request: "RunRequest", *, retry_failed: bool, as_json: bool) -> None:
+    from executor.batch.choose_runner import open_job_runner
     from executor.batch.job import check_sandbox
-    from executor.batch.job_runner import open_job_runner
     from executor.batch.loop import BatchLoop
     from executor.cli.terminal.output import say
     from executor.cli.views.batch_progress import make_progress

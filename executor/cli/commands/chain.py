@@ -45,7 +45,7 @@ def _complete_file(_ctx: click.Context, _param: click.Parameter, typed: str) -> 
 @options.auto_option
 @options.keep_option
 @click.option("--dry-run", is_flag=True, help="Check the chain and print the plan. Run nothing.")
-@click.option("--backend", type=click.Choice(["auto", "container", "worktree"]), help="Where segments run.")
+@options.backend_option
 @options.profile_option
 @click.option("--untrusted", is_flag=True, help="Work on a clean clone, in a container, and never merge.")
 @click.option("--repo", metavar="URL|PATH", help="Work on this repository. Implies --untrusted.")
@@ -93,4 +93,4 @@ def _print_plan(plan: "Plan", as_json: bool) -> None:
     for text in plan.warnings:
         say(warning(text))
     if as_json:
-        print_json(dry_run(plan.record.state.backend))
+        print_json(dry_run(plan.state.backend))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import click
 
-from containers.docker.diagnosis import Diagnosis, check_engine
+from containers.docker.diagnosis import Diagnosis
 from executor.agent.binary import find_claude
-from executor.backends.table import choose_backend
+from executor.backends.table import BACKENDS, choose_backend
 from executor.cli.tab_completion import complete_profile
 from executor.cli.terminal.profile_picker import choose_profile
 from executor.doctor.machine import check_claude, check_git, check_profile_files
@@ -40,8 +40,7 @@ def _checks(name: str | None, sandbox: bool) -> Iterator[Diagnosis]:
     if name is None:
         yield check_git()
         yield check_claude()
-        if choose_backend(None) == "container":
-            yield from check_engine(None)
+        yield from BACKENDS[choose_backend(None)].load().diagnose()
         yield from check_profile_files(catalog)
     yield from check_providers(catalog.profiles if name is None else [choose_profile(catalog, name)])
     if sandbox:

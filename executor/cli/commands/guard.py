@@ -8,7 +8,7 @@ import click
 from executor.errors import UsageError
 from executor.escaping import one_line
 from guard.hook import policy_from_environment, read_policy
-from guard.judge import judge
+from guard.judge import judge_command
 from guard.policy import Policy, Refusal
 
 
@@ -42,7 +42,7 @@ def explain(
         allow_paths=policy.allow_paths + tuple(os.path.abspath(os.path.expanduser(p)) for p in allow_path),
     )
     tool = "Bash" if shell == "bash" else "PowerShell"
-    decision = judge(policy, {"tool_name": tool, "tool_input": {"command": command}})
+    decision = judge_command(policy, tool, command)
     if not decision.allowed:
         click.echo(one_line(decision.reason))
         sys.exit(1)

@@ -7,11 +7,10 @@ from typing import NoReturn
 
 import click
 
-from executor.agent.binary import find_claude
+from executor.agent.binary import find_interactive_claude
 from executor.cli.command_names import COMMANDS, RESERVED
 from executor.cli.terminal.profile_picker import choose_profile, on_terminal, pick, show_warnings, warn
 from executor.errors import UsageError
-from executor.programs import find_program
 from profiles.catalog import NO_PROFILES, Catalog, UnknownName, load_catalog
 from profiles.launch import launch_arguments, launch_environment
 from profiles.overlay import remember
@@ -58,8 +57,7 @@ def pick_and_launch() -> None:
 
 
 def _launch(catalog: Catalog, profile: Profile, extra: list[str]) -> NoReturn:
-    own = None if os.environ.get("CCR_CLAUDE") else find_program("claude")
-    argv = [own or find_claude(), *launch_arguments(profile, extra)]
+    argv = [find_interactive_claude(), *launch_arguments(profile, extra)]
     env = launch_environment(profile, os.environ)
     try:
         remember(catalog.locations.home, profile.qualified)

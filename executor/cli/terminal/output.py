@@ -8,9 +8,13 @@ from typing import Literal
 
 import click
 
+from executor.debug_log import is_debugging
 from executor.escaping import plain
 
 Verbosity = Literal["quiet", "normal", "verbose"]
+
+json_objects_printed = 0
+"""Counted so that a command which fails after it printed its object does not print a second one."""
 
 
 def say(line: str = "", *, err: bool = True) -> None:
@@ -31,9 +35,11 @@ def warning(text: str) -> str:
 
 
 def can_redraw() -> bool:
-    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not is_debugging()
 
 
 def print_json(content: object) -> None:
+    global json_objects_printed
     with suppress(OSError, ValueError):
         click.echo(json.dumps(content))
+        json_objects_printed += 1

@@ -22,14 +22,14 @@ def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES
     yield f"== {wording.attempt_line(attempt)}"
     if attempt.message:
         yield from (f"  {line}" for line in plain(attempt.message).splitlines())
-    run = record.state.chain.segments[attempt.index].run
+    command = record.state.chain.segments[attempt.index].command
     if answer := record.text(attempt, "answer").strip("\n"):
-        yield heading("End of its output" if run else "Answer")
-        yield from wording.quoted("\n".join(answer.split("\n")[-MAX_LINES:]) if run else answer, most)
+        yield heading("End of its output" if command else "Answer")
+        yield from wording.quoted("\n".join(answer.split("\n")[-MAX_LINES:]) if command else answer, most)
     if attempt.changes:
         yield heading("Files changed")
         yield from wording.change_lines(attempt.changes, attempt.changed)
-    commands, blocked = [run] if run and attempt.status != "skipped" else [], []
+    commands, blocked = [command] if command and attempt.status != "skipped" else [], []
     for event in record.events(attempt):
         if isinstance(event, events.ToolJudged) and not event.allowed:
             blocked.append(f"{event.tool} {event.subject}  ({event.gate} gate)")

@@ -65,7 +65,8 @@ def _ending(repo: str, result: JobResult) -> str:
     facts = wording.spending(result.tokens, result.cost_usd or None)
     blocked = sum(segment["blocked"] for segment in result.segments)
     line = ", ".join([f"{coloured(result.outcome, result.outcome)} {repo}", *facts])
-    line += f", {blocked} blocked" * bool(blocked)
+    if blocked:
+        line += f", {blocked} blocked"
     why = "" if result.outcome == "passed" else wording.clipped(result.message.partition("\n")[0])
     return f"{line}\n  {why}" if why else line
 
@@ -109,8 +110,11 @@ class LiveProgress(LineProgress):
         )
         for number, since in running[:MAX_ROWS]:
             table.add_row(*self._row(number, since))
-        notes = [f"… and {len(running) - MAX_ROWS} more"] * (len(running) > MAX_ROWS)
-        notes += ["Stopping, and sealing the work. Ctrl-C again quits at once."] * self._loop.interrupted
+        notes = []
+        if len(running) > MAX_ROWS:
+            notes.append(f"… and {len(running) - MAX_ROWS} more")
+        if self._loop.interrupted:
+            notes.append("Stopping, and sealing the work. Ctrl-C again quits at once.")
         return Group("", table, *(Text(note, "yellow") for note in notes), self._bar())
 
     def _row(self, number: int, since: float) -> list[RenderableType]:
@@ -127,9 +131,9 @@ class LiveProgress(LineProgress):
 
     def _bar(self) -> RenderableType:
         cap = self._batch.state.max_cost_usd
-        facts = [f"{self._ended} of {self._due} done"] + [f"{self._not_passed} not passed"] * bool(
-            self._not_passed
-        )
+        facts = [f"{self._ended} of {self._due} done"]
+        if self._not_passed:
+            facts.append(f"{self._not_passed} not passed")
         facts.append(money(sum(self._costs.values())) + (f" of ${cap:g}" if cap else ""))
         line = Table.grid(Column(ratio=1), Column(no_wrap=True), padding=(0, 2), expand=True)
         line.add_row(ProgressBar(self._due, self._ended), ", ".join(facts))

@@ -32,7 +32,9 @@ def describe_plan(request: RunRequest) -> str:
 def opening_lines(batch: Batch, due: int, slots: int) -> Iterator[str]:
     state = batch.state
     total = len(state.repos)
-    count = f"{f'{due:,} of ' * (due < total)}{total:,} {'repository' if total == 1 else 'repositories'}"
+    count = f"{total:,} {'repository' if total == 1 else 'repositories'}"
+    if due < total:
+        count = f"{due:,} of {count}"
     where = f"on {state.scheduler}" if state.scheduler else "on this machine"
     yield one_line(f"Batch {state.id}: {count}, {slots} at once, {where}")
     if state.max_cost_usd is not None:
@@ -89,7 +91,7 @@ def _totals(batch: Batch, summary: dict[str, Any]) -> Iterator[str]:
     outcome: JobStatus = "failed" if summary["exit_code"] else "passed"
     yield f"{coloured(outcome, f'Batch {batch.state.id}:')} {one_line(summary['message'])}"
     if spent := wording.spending(Tokens(**summary["tokens"]), summary["cost_usd"] or None):
-        yield ", ".join(spent) + f" ({COST_LABEL})" * bool(summary["cost_usd"])
+        yield ", ".join(spent) + (f" ({COST_LABEL})" if summary["cost_usd"] else "")
     if any(run["patch"] for run in summary["runs"]):
         yield one_line(f"Patches, by number: {batch.folder / 'patches'}")
 
@@ -105,6 +107,6 @@ def _next_commands(batch: Batch) -> Iterator[str]:
     if "failed" in outcomes:
         hints[f"{resume} --retry-failed"] = "go on with failed runs too"
     if any(result.run for result in batch.results.values()):
-        hints["ccr runs show RUN"] = "see one run" + ", on its worker" * bool(batch.state.scheduler)
+        hints["ccr runs show RUN"] = "see one run, on its worker" if batch.state.scheduler else "see one run"
     width = max(map(len, hints), default=0)
     yield from (f"  {command:<{width}}  {why}" for command, why in hints.items())

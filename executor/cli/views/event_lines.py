@@ -54,7 +54,7 @@ class LineView:
             case events.Started(attempt=attempt):
                 self._noticed.clear()
                 position = f"[{attempt.index + 1}/{len(self.state.chain.segments)}]"
-                what = attempt.profile or self.state.chain.segments[attempt.index].run or ""
+                what = attempt.profile or self.state.chain.segments[attempt.index].command
                 name = click.style(wording.title(attempt), bold=True)
                 yield f"{position} {name}  {wording.clipped(what.strip())}"
             case events.Ended():

@@ -95,6 +95,6 @@ class LiveView(LineView):
             Text(wording.title(attempt), "bold"),
             Text.from_ansi(wording.coloured_status(attempt)),
             duration(time.monotonic() - self._since if running else attempt.seconds),
-            counted(attempt.tokens.total, "token") if attempt.profile else "",
+            counted(attempt.tokens.total, "token") if attempt.used_model else "",
             Text(wording.clipped(self._doing) if running else "", "dim"),
         ]

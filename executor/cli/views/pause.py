@@ -21,7 +21,7 @@ from executor.run import segment_order
 from executor.run.merge_rules import mark_sensitive, pending_rechecks, review_objection, would_merge
 from executor.run.outside_deletions import deleted_outside
 from executor.run.pause import Choice, Pause
-from executor.run.record.state import Attempt
+from executor.run.record.state import Attempt, RunState
 from executor.wording import counted
 from executor.workspace.protocol import Change
 
@@ -63,7 +63,7 @@ def _attempts(pause: Pause) -> list[Attempt]:
 
 def _situation(pause: Pause) -> Iterator[str]:
     state, upcoming = pause.record.state, pause.upcoming
-    isolated = state.location.kind != "in-place"
+    isolated = state.isolated
     for attempt in _attempts(pause):
         yield from attempt_lines(pause.record, attempt)
     if isolated and state.attempts and not (upcoming and pause.after):
@@ -71,15 +71,11 @@ def _situation(pause: Pause) -> Iterator[str]:
         yield heading(f"The whole run changed {counted(len(changes), 'file')}")
         yield from wording.change_lines(changes, len(changes))
     if upcoming:
-        hint = " (optional: you may skip it)" * upcoming.optional
+        hint = " (optional: you may skip it)" if upcoming.optional else ""
         yield f"{heading('Next:')} {one_line(upcoming.name)}{hint}"
-        if upcoming.run:
-            yield (
-                "It runs this command"
-                + " on your machine, with no container" * (state.backend == "worktree")
-                + ":"
-            )
-            yield from wording.quoted(upcoming.run)
+        if not upcoming.uses_model:
+            yield f"It runs this command{_where_it_runs(state)}:"
+            yield from wording.quoted(upcoming.command)
     elif objection := review_objection(state, pause.workspace.tree()):
         if isolated:
             yield f"{one_line(objection)} Nothing will be merged."
@@ -90,13 +86,17 @@ def _situation(pause: Pause) -> Iterator[str]:
         yield f"Edits that you make now are kept: {one_line(str(state.location.cwd))}"
 
 
+def _where_it_runs(state: RunState) -> str:
+    return "" if state.contained else " on your machine, with no container"
+
+
 def _recheck_lines(pause: Pause) -> Iterator[str]:
     state = pause.record.state
-    where = " on your machine, with no container" if state.backend == "worktree" else ""
+    where = _where_it_runs(state)
     for index in pending_rechecks(state, pause.workspace):
         review = state.chain.segments[index]
         yield f"The work has changed since {one_line(review.name)} saw it, so this runs again first{where}:"
-        yield from wording.quoted(review.run or "")
+        yield from wording.quoted(review.command)
 
 
 def deletion_lines(paths: Sequence[str]) -> Iterator[str]:
@@ -108,13 +108,13 @@ def deletion_lines(paths: Sequence[str]) -> Iterator[str]:
 
 def _keys(pause: Pause) -> dict[str, str]:
     state, upcoming = pause.record.state, pause.upcoming
-    isolated = state.location.kind != "in-place"
+    isolated = state.isolated
     keys = {"y": "go on" if upcoming else "merge" if would_merge(state, pause.workspace) else "finish"}
     if isolated:
         keys["d"] = "diff"
     if upcoming:
         keys["s"] = "skip next"
-    if upcoming and upcoming.run is None:
+    if upcoming and upcoming.uses_model:
         keys["e"] = "edit next"
     if isolated and pause.after:
         keys["r"] = "redo this"

@@ -84,7 +84,7 @@ def _print_table(records: list[Record]) -> None:
 
 def _disk_use(record: Record) -> int:
     location, total = record.state.location, 0
-    for top in (record.folder, *([] if location.kind == "in-place" else [Path(location.root)])):
+    for top in (record.folder, *([Path(location.root)] if location.traits.isolated else [])):
         for folder, _, names in os.walk(top):
             for name in names:
                 with suppress(OSError):

@@ -38,7 +38,7 @@ def print_summary(record: Record, *, as_json: bool, answer: bool = False, hints:
 def _results(record: Record, answer: bool) -> Iterator[str]:
     state = record.state
     done = [attempt for attempt in state.attempts if attempt.status == "done"]
-    speakers = [attempt for attempt in segment_order.finished(state)[-1:] if answer and attempt.profile]
+    speakers = [attempt for attempt in segment_order.finished(state)[-1:] if answer and attempt.used_model]
     if _changed_nothing(record) and (worker := last_answer(record)) and worker not in speakers:
         speakers.insert(0, worker)  # Its answer is all that came of the run, and may be a question.
     for attempt in speakers:
@@ -75,13 +75,15 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     totals = [duration(sum(attempt.seconds for attempt in state.attempts))]
     totals += wording.spending(state.tokens, state.cost_usd)
     blocked = sum(attempt.blocked for attempt in state.attempts)
-    label = f" ({COST_LABEL})" * (state.cost_usd is not None)
-    yield f"Run {state.id}: {', '.join(totals)}{label}" + f", {blocked} blocked" * bool(blocked)
+    line = f"Run {state.id}: {', '.join(totals)}"
+    if state.cost_usd is not None:
+        line += f" ({COST_LABEL})"
+    yield f"{line}, {blocked} blocked" if blocked else line
     if state.opened:
         branch = f", on the branch {state.location.branch}" if state.location.branch else ""
         yield one_line(f"The work is in {state.location.root}{branch}.")
     if state.saved:
-        in_place = state.location.kind == "in-place"
+        in_place = not state.isolated
         what = "The run deleted or overwrote these, now" if in_place else "Not committed, but"
         yield one_line(f"{what} saved in {record.saved}: {listed(state.saved, 30)}")
     if state.leftovers:
@@ -101,9 +103,9 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
     if (left := segment_order.next_index(state)) is None:
         if outcome.reason in ("error", "stopped", "signal"):
             yield "resume", "finish the run"
-    elif outcome.status != "merged" and (state.chain.segments[left].run or not cap_reached(state)):
+    elif outcome.status != "merged" and not (state.chain.segments[left].uses_model and cap_reached(state)):
         yield "resume", f"go on from {one_line(state.chain.segments[left].name)}"
-    if state.opened and state.location.kind != "in-place":
+    if state.opened and state.isolated:
         yield "diff", "read the work"
         if not state.untrusted:
             yield "merge", "take it"

@@ -12,9 +12,8 @@ from executor.workspace.protocol import Change
 
 
 def spending(tokens: Tokens, cost_usd: float | None) -> list[str]:
-    return [counted(tokens.total, "token")] * bool(tokens.total) + (
-        [] if cost_usd is None else [money(cost_usd)]
-    )
+    facts = [counted(tokens.total, "token")] if tokens.total else []
+    return facts if cost_usd is None else [*facts, money(cost_usd)]
 
 
 def title(attempt: Attempt) -> str:
@@ -31,10 +30,12 @@ def coloured_status(attempt: Attempt) -> str:
 
 
 def attempt_line(attempt: Attempt) -> str:
-    facts = [duration(attempt.seconds)] * (attempt.status not in ("skipped", "running"))
+    facts = [] if attempt.status in ("skipped", "running") else [duration(attempt.seconds)]
     facts += spending(attempt.tokens, attempt.cost_usd)
-    facts += [f"{counted(attempt.changed, 'file')} changed"] * bool(attempt.changed)
-    facts += [f"{attempt.blocked} blocked"] * bool(attempt.blocked)
+    if attempt.changed:
+        facts.append(f"{counted(attempt.changed, 'file')} changed")
+    if attempt.blocked:
+        facts.append(f"{attempt.blocked} blocked")
     return ", ".join([f"{click.style(title(attempt), bold=True)}: {coloured_status(attempt)}", *facts])
 
 

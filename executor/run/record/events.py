@@ -1,4 +1,4 @@
-"""What happens during a run. The terminal view shows these events, and the record keeps the lasting ones."""
+"""What happens during a run. Each event goes to `Record.add` and to the view."""
 
 import time
 from collections.abc import Callable
@@ -8,43 +8,49 @@ from executor.run.record.state import Attempt, Tokens
 
 
 @dataclass(frozen=True)
-class Progress:
+class Event:
+    attempt: Attempt | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """The attempt that it belongs to. None for what happens outside any, such as pulling an image."""
+
+
+@dataclass(frozen=True)
+class Progress(Event):
     """A slow step outside any segment: a pull, a clone, a large copy."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class Warned:
+class Warned(Event):
     text: str
 
 
 @dataclass(frozen=True)
-class Started:
-    attempt: Attempt
+class Started(Event):
+    attempt: Attempt = field(kw_only=True)
 
 
 @dataclass(frozen=True)
-class Ended:
-    attempt: Attempt
+class Ended(Event):
+    attempt: Attempt = field(kw_only=True)
 
 
 @dataclass(frozen=True)
-class Output:
+class Output(Event):
     """A piece of what a `run:` segment printed."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class TokensUsed:
+class TokensUsed(Event):
     """The attempt's total so far."""
 
     tokens: Tokens
 
 
 @dataclass(frozen=True)
-class Logged:
+class Logged(Event):
     """An event that the record keeps. Its class name and fields are part of the record's format."""
 
     time: float = field(default_factory=time.time, kw_only=True)
@@ -92,5 +98,4 @@ class LogFull(Logged):
     """The attempt's log reached its size limit, and later events are not in it."""
 
 
-Event = Progress | Warned | Started | Ended | Output | TokensUsed | Logged
 Emit = Callable[[Event], None]

@@ -7,7 +7,7 @@ from executor.chain.load import check_input, load_chain
 from executor.chain.schema import Chain
 from executor.errors import UsageError
 from executor.run.record.state import RunState
-from executor.run.record.store import Record
+from executor.run.record.store import Record, refuse_unknown_keys
 from executor.scrubber import MARK
 
 
@@ -15,8 +15,10 @@ def _was_redacted(state: RunState, part: str, text: str) -> bool:
     return MARK in text and (state.redacted is None or part in state.redacted)
 
 
-def original_chain(state: RunState) -> Chain:
+def original_chain(record: Record) -> Chain:
     """The chain as it was run. If the record lacks a secret of it, the chain file is read again."""
+    state = record.state
+    refuse_unknown_keys(f"run {state.id}", record.unknown_chain_keys)
     if not _was_redacted(state, "chain", state.chain.model_dump_json()):
         return state.chain
     problem = "it has changed since"

@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from executor.backends.protocol import BackendName, BackendTraits
+from executor.backends.table import BACKENDS
 from executor.chain.schema import Chain
 from executor.workspace.protocol import Change, WorkspaceLocation
 
@@ -31,8 +33,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Stored(BaseModel, hide_input_in_errors=True, defer_build=True):
-    """Every field added after format 1 needs a default, so that older records still open."""
+class Stored(BaseModel, extra="allow", hide_input_in_errors=True, defer_build=True):
+    """A part of a record. A field that a later version added is kept, and saved again as it was.
+
+    Every field added after format 1 needs a default, so that older records still open.
+    """
 
 
 class Tokens(Stored):
@@ -93,6 +98,10 @@ class Attempt(Stored):
     """The files that the user edited before the next attempt. A rollback leaves them alone."""
 
     @property
+    def used_model(self) -> bool:
+        return self.profile is not None
+
+    @property
     def changed_files(self) -> bool:
         return self.changed > 0 or self.commit != self.before
 
@@ -116,7 +125,7 @@ class RunState(Stored):
     chain_file: str
     started_in: str
     """Where ccr was started: the chain's relative paths are relative to it."""
-    backend: Literal["container", "worktree"]
+    backend: BackendName
     keep: bool = False
     untrusted: bool = False
     profiles: dict[int, str] = Field(default_factory=dict)
@@ -147,6 +156,20 @@ class RunState(Stored):
     """What could not be deleted yet."""
     redacted: list[str] | None = None
     """Which of `chain`, `input`, `prompts` and `note` lost a secret in the record. None if not known."""
+
+    @property
+    def backend_traits(self) -> BackendTraits:
+        return BACKENDS[self.backend].traits
+
+    @property
+    def contained(self) -> bool:
+        """Whether the run's processes are kept from the user's files and network."""
+        return self.backend_traits.contained
+
+    @property
+    def isolated(self) -> bool:
+        """Whether the run works on a copy, and not in the user's own folder."""
+        return self.location.traits.isolated
 
     def withdraw_approval(self) -> None:
         """An approval holds only for the work as it was, and only until its merge is given up."""

@@ -2,26 +2,28 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
 from filelock import FileLock, Timeout
 
+from executor.chain.schema import UnknownKeys
 from executor.errors import UsageError
-from executor.run.record.events import LogFull, Logged
-from executor.run.record.private_files import CappedLog, private_folder
+from executor.run.record.attempt_log import AttemptLog, read_events
+from executor.run.record.events import Event, Logged, TokensUsed, ToolJudged, Warned
+from executor.run.record.private_files import private_folder
 from executor.run.record.state import FORMAT, Attempt, RunState
 from executor.scrubber import Scrubber
 from executor.workspace.locate import relocated
 from executor.workspace.safe_files import write_atomically
 
 Text = Literal["prompt", "answer", "findings"]
-_LOGGED = {kind.__name__: kind for kind in Logged.__subclasses__()}
-_ADDRESSES = {"id", "place", "paths", "profiles", "chain_file", "started_in"}
+MAX_WARNINGS = 100
+MAX_EVENT_TEXT = 10_000
+_NEVER_SCRUBBED = {"id", "place", "paths", "profiles", "chain_file", "started_in"}
 """The fields by which a run's work and profiles are found again. They are saved exactly as they are."""
 
 
@@ -38,6 +40,10 @@ class Record:
         self.input_file = self.folder / "input.txt"
         self.cache = self.folder / "cache"
         self.temporary = home / "tmp" / state.id
+        self.unknown_chain_keys: list[str] = []
+        """Keys of the recorded chain that only a later version of ccr knows."""
+        self._stored_chain: object = None
+        self._logs: dict[int, AttemptLog] = {}
 
     @classmethod
     def load(cls, home: Path, run_id: str) -> Self:
@@ -46,9 +52,11 @@ class Record:
             content = json.loads(path.read_bytes())
             if content["format"] > FORMAT:
                 raise UsageError(f"Run {run_id} was recorded by a newer ccr. Upgrade ccr to open it.")
-            state = RunState.model_validate(content)
+            state = RunState.model_validate(content, context=(unknown := UnknownKeys()))
             state.location = relocated(state.location, home, run_id)
-            return cls(home, state)
+            record = cls(home, state)
+            record.unknown_chain_keys, record._stored_chain = unknown, content["chain"]
+            return record
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(
                 f"The record {path} cannot be read ({type(error).__name__}). "
@@ -65,7 +73,9 @@ class Record:
             raise RunIsLive(f"Run {self.state.id} is still going. Wait for it, or stop it first.") from None
         try:
             if (self.folder / "run.json").exists():
-                self.state = self.load(self.home, self.state.id).state
+                stored = self.load(self.home, self.state.id)
+                self.state, self._stored_chain = stored.state, stored._stored_chain
+                self.unknown_chain_keys = stored.unknown_chain_keys
             yield
         finally:
             lock.release()
@@ -77,11 +87,14 @@ class Record:
     def save(self) -> None:
         fields = self.state.model_dump(by_alias=True)
         content = {
-            name: value if name in _ADDRESSES else self.scrub.within(value) for name, value in fields.items()
+            name: value if name in _NEVER_SCRUBBED else self.scrub.within(value)
+            for name, value in fields.items()
         }
         for part in ("chain", "prompts", "note"):
             self._note_redaction(part, json.dumps(fields[part]), json.dumps(content[part]))
         content["redacted"] = self.state.redacted
+        if self.unknown_chain_keys:
+            content["chain"] = self._stored_chain
         # pydantic's own JSON refuses the surrogates in a file name that is not UTF-8.
         write_atomically(self.folder / "run.json", json.dumps(content, indent=1, default=str))
 
@@ -122,45 +135,58 @@ class Record:
         write_atomically(private_folder(self.folder_of(attempt)) / f"{name}.md", self.scrub(text))
 
     @contextmanager
-    def attempt_log(self, attempt: Attempt) -> Iterator["AttemptLog"]:
-        folder = private_folder(self.folder_of(attempt))
-        with (
-            closing(CappedLog(folder / "events.jsonl", _line(LogFull()))) as events,
-            closing(CappedLog(folder / "transcript.log", "\n[ccr: the rest was not kept]\n")) as transcript,
-        ):
-            yield AttemptLog(events, transcript)
+    def logging(self, attempt: Attempt) -> Iterator[None]:
+        """Open the attempt's logs, for `add` and `transcribe` to write to."""
+        with closing(AttemptLog(private_folder(self.folder_of(attempt)), attempt)) as log:
+            self._logs[attempt.number] = log
+            try:
+                yield
+            finally:
+                del self._logs[attempt.number]
+
+    def add(self, event: Event) -> None:
+        """Keep what lasts of an event. This is the only way in which one reaches the record.
+
+        Warnings and counts go into the state, and reach the disk with the next `save`.
+        """
+        warnings, attempt = self.state.warnings, event.attempt
+        if isinstance(event, Warned) and len(warnings) < MAX_WARNINGS and event.text not in warnings:
+            warnings.append(event.text)
+        if attempt is None:
+            return
+        if isinstance(event, TokensUsed):
+            attempt.tokens = event.tokens
+        if isinstance(event, ToolJudged):
+            attempt.calls += 1
+            attempt.blocked += 0 if event.allowed else 1
+        if isinstance(event, Logged) and (log := self._logs.get(attempt.number)):
+            log.add(event)
+
+    def transcribe(self, attempt: Attempt, text: str) -> None:
+        """Append raw output, already scrubbed, to the transcript of an attempt whose logs are open."""
+        self._logs[attempt.number].transcript.write(text)
 
     def events(self, attempt: Attempt) -> Iterator[Logged]:
-        path = self.folder_of(attempt) / "events.jsonl"
-        if not path.exists():
-            return
-        with path.open("rb") as lines:
-            for line in lines:
-                try:
-                    fields = json.loads(line)
-                except ValueError:  # cut short by a kill or a full disk
-                    continue
-                yield _LOGGED[fields.pop("type")](**fields)
+        return read_events(self.folder_of(attempt), attempt)
+
+    def excerpt(self, text: str) -> str:
+        """Return `text` as an event may hold it: scrubbed of secrets, and cut short if it is long."""
+        text = self.scrub(text)
+        return text if len(text) <= MAX_EVENT_TEXT else f"{text[:MAX_EVENT_TEXT]}… [{len(text):,} characters]"
 
 
-class AttemptLog:
-    """Where a live attempt's events and raw output go."""
-
-    def __init__(self, events: CappedLog, transcript: CappedLog) -> None:
-        self._events = events
-        self.transcribe = transcript.write
-
-    def log(self, event: Logged) -> None:
-        self._events.write(_line(event))
+def refuse_unknown_keys(what: str, keys: Sequence[str]) -> None:
+    """Refuse to run a recorded chain that has unknown keys, since one of them may be a restriction."""
+    if keys:
+        raise UsageError(
+            f"The chain of {what} has the key {keys[0]!r}, which this ccr does not know. "
+            "Upgrade ccr to run it."
+        )
 
 
 def run_ids(home: Path) -> list[str]:
     found = (path.parent.name for path in (home / "runs").glob("*/run.json"))
     return [name for name in found if re.fullmatch("[0-9a-f]{8}", name)]
-
-
-def _line(event: Logged) -> str:
-    return json.dumps({"type": type(event).__name__, **asdict(event)}) + "\n"
 
 
 def _read(path: Path) -> str | None:

@@ -18,7 +18,7 @@ def summarize(record: Record) -> dict[str, Any]:
         "message": outcome.message if outcome else "",
         "exit_code": outcome and outcome.exit_code,
         "backend": state.backend,
-        "workspace": state.location.root if state.opened or state.location.kind == "in-place" else None,
+        "workspace": state.location.root if state.opened or not state.isolated else None,
         "branch": state.location.branch if state.opened else None,
         "commit": outcome and outcome.commit,
         "answer": record.text(answered, "answer") if (answered := last_answer(record)) else None,
@@ -30,7 +30,7 @@ def summarize(record: Record) -> dict[str, Any]:
 def last_answer(record: Record) -> Attempt | None:
     """The last attempt of a model that did the work or, if only reviews ran, of any model."""
     state = record.state
-    by_model = [each for each in state.attempts if each.profile and each.status == "done"]
+    by_model = [each for each in state.attempts if each.used_model and each.status == "done"]
     working = [each for each in by_model if not state.chain.segments[each.index].review]
     return next(reversed(working or by_model), None)
 

@@ -1,17 +1,10 @@
 """Turns a process's output, of any size, into text in bounded memory."""
 
 import codecs
-import re
 from collections.abc import Iterable, Iterator
 
-from executor.backends.protocol import Stream
-from executor.run.stop import Halt
-
 TAIL = 32_000
-MAX_LINE = 32 * 2**20
 _HELD_BACK = 4096
-_MAX_STRUCTURE = 2**20
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
 class Tail:
@@ -40,30 +33,3 @@ def texts(chunks: Iterable[bytes]) -> Iterator[str]:
             held = held[cut:]
     if held:
         yield held
-
-
-def lines(output: Iterable[tuple[Stream, bytes]], errors: Tail) -> Iterator[str]:
-    """The lines of stdout. stderr goes to `errors`."""
-    held = bytearray()
-    for stream, chunk in output:
-        if stream == "stderr":
-            errors.add(chunk.decode(errors="replace"))
-            continue
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
-            held += end + b"\n"
-            line, held = held.decode(errors="replace"), bytearray()
-            if len(line) > _MAX_STRUCTURE and _structure(line) > _MAX_STRUCTURE:
-                raise Halt("limit", "Claude Code sent an event with more parts than ccr reads.")
-            yield line
-        held += rest
-        if len(held) > MAX_LINE:
-            # Skipping it could hide a tool call that the guard never saw.
-            raise Halt(
-                "limit", f"Claude Code sent an event of over {MAX_LINE >> 20} MB, which ccr does not read."
-            )
-
-
-def _structure(line: str) -> int:
-    """The length of JSON with each string counted as one. Parsed, that part takes thirty times its size."""
-    return len(line) - sum(found.end() - found.start() - 1 for found in _STRING.finditer(line))

@@ -1,10 +1,9 @@
 """Gathers from the run what a model segment is told: its prompt, and the project's instructions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
-from executor.agent.command import INSTRUCTION_FILES
+from executor.agent.instructions import project_instructions
 from executor.agent.prompts import compose_prompt, describe_chain
 from executor.chain.schema import Segment
 from executor.errors import CcrError
@@ -14,13 +13,11 @@ from executor.run.record.store import Record
 from executor.run.segment.review_diff import diff_for_review
 from executor.workspace.protocol import Workspace
 
-MAX_INSTRUCTIONS = 200_000
-
 
 def record_starting_files(record: Record, workspace: Workspace) -> None:
     """Before any segment can change them, keep what a model's review needs of the files at the start."""
     state = record.state
-    if not state.attempts and any(segment.review and segment.run is None for segment in state.chain.segments):
+    if not state.attempts and any(segment.is_model_review for segment in state.chain.segments):
         workspace.keep_start()
         record.keep_instructions(_project_instructions(state, workspace.read))
 
@@ -68,13 +65,4 @@ def _as_edited(state: RunState, index: int) -> Segment:
 
 
 def _project_instructions(state: RunState, read: Callable[[str, int], str | None]) -> str:
-    """The repository's CLAUDE.md files. Claude Code's own loader would follow a link out of it."""
-    if state.untrusted:
-        return ""
-    texts = ((path, read(path, MAX_INSTRUCTIONS)) for path in _instruction_files(Path(state.location.subdir)))
-    return "\n\n".join(f"The project's instructions, from {path}:\n\n{text}" for path, text in texts if text)
-
-
-def _instruction_files(start: Path) -> Iterator[str]:
-    for folder in (*reversed(start.parents), start):
-        yield from ((folder / name).as_posix() for name in INSTRUCTION_FILES)
+    return "" if state.untrusted else project_instructions(state.location.subdir, read)

@@ -32,7 +32,7 @@ def diff_for_review(record: Record, workspace: Workspace) -> ReviewDiff:
             with notes.create(location, notes.DIFF) as file:
                 shutil.copyfileobj(whole, file)
     text = b"".join(part for _, part in sorted(shown)).decode(errors="replace")
-    base = None if location.kind == "in-place" else location.base
+    base = location.base if location.traits.isolated else None
     return ReviewDiff(record.scrub(text), left_out, f"{NOTES}/{notes.DIFF}", base)
 
 

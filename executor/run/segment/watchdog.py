@@ -10,9 +10,6 @@ from executor.backends.protocol import Process
 from executor.run.record.state import Reason
 from executor.run.stop import Halt, Stop
 
-LINGER_SECONDS = 5
-"""How long Claude Code may outlive its own result."""
-
 
 class Watchdog:
     def __init__(self, stop: Stop, timeout: float) -> None:
@@ -41,9 +38,10 @@ class Watchdog:
         self._cause = self._cause or Halt(reason, message)
         self._news.put(None)
 
-    def expect_exit(self) -> None:
+    def expect_exit(self, seconds: float) -> None:
+        """The process has done its job. If it has not exited in `seconds`, kill it, as no failure."""
         if not self._finishing:
-            self._finishing, self._deadline = True, time.monotonic() + LINGER_SECONDS
+            self._finishing, self._deadline = True, time.monotonic() + seconds
             self._news.put(None)
 
     def check(self) -> None:

@@ -1,6 +1,7 @@
 """Runs git with no hook, no prompt and no inherited redirection."""
 
 import functools
+import logging
 import os
 import re
 import subprocess
@@ -14,6 +15,8 @@ from executor.errors import CcrError, UsageError
 from executor.programs import find_program, safe_path
 from executor.workspace import locks
 from executor.workspace.git.config import Setting, possible_settings, without_hooks
+
+_log = logging.getLogger("ccr.git")
 
 OLDEST = (2, 32)
 _FIRST_WITH_CONFIG_HOOKS = (2, 54)
@@ -81,6 +84,9 @@ class Git:
                     _drain(process)
                 process.wait()
                 raise
+        if process.returncode:
+            said = stderr[-2000:].decode(errors="replace").strip()
+            _log.debug("git %s exited with %d. %s", args[0], process.returncode, said)
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def run(self, *args: str, feed: bytes | IO[bytes] = b"") -> bytes:
@@ -134,6 +140,7 @@ class Git:
         return self._spawn(args, stdin)
 
     def _spawn(self, args: Sequence[str], stdin: int | IO[bytes]) -> subprocess.Popen[bytes]:
+        _log.debug("git %s (in %s)", " ".join(args), self.cwd)
         try:
             return subprocess.Popen(
                 [_program(), *args],

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from executor.errors import CcrError
-from executor.workspace import sensitive
-from executor.workspace.git.command import Git, deltas, nul_separated
+from executor.workspace.git.command import Delta, Git, deltas, nul_separated
 from executor.workspace.git.private_dir import PrivateGitDir
-from executor.workspace.protocol import Change, WorkspaceLocation
+from executor.workspace.protocol import WorkspaceLocation
 from executor.workspace.state import WorkspaceState
 
 
@@ -111,9 +110,8 @@ class History:
         if refs := self.refs.run("for-each-ref", unused, self.ref, self.attempts).split():
             self.refs.run("update-ref", "--stdin", feed=b"".join(b"delete %s\n" % ref for ref in refs))
 
-    def changes(self, old: str, new: str) -> list[Change]:
-        found = deltas(self.private_dir.git, "diff-tree", "-r", old, new) if old != new else []
-        return sensitive.describe(found, Path(self.location.root), self.state.run_unasked)
+    def deltas_between(self, old: str, new: str) -> list[Delta]:
+        return deltas(self.private_dir.git, "diff-tree", "-r", old, new) if old != new else []
 
     @property
     def patch_file(self) -> Path:

@@ -55,9 +55,12 @@ class Clone(OwnRepository):
         raise UsageError(f"{source} has no commit at its HEAD, so a clone of it is empty.")
 
     def merge_candidate(self) -> NoReturn:
-        self.merge()
+        self.require_mergeable()
 
     def merge(self, checked: MergeCandidate | None = None) -> NoReturn:
+        self.require_mergeable()
+
+    def require_mergeable(self) -> NoReturn:
         command = shlex.join(
             ["git", "fetch", str(self.private_dir.path), f"{self._location.branch}:{self._location.branch}"]
         )

@@ -201,6 +201,9 @@ class InPlace:
     def undo_recheck(self) -> None:
         """There is nothing to undo."""
 
+    def require_mergeable(self) -> None:
+        raise UsageError(f"The run worked in place, so its changes are already in {self._root}.")
+
     def merge_lock(self, waiting: Waiting) -> AbstractContextManager[None]:
         return nullcontext()
 

@@ -19,8 +19,8 @@ from executor.workspace.git.history import History
 from executor.workspace.git.left_in_git import LEFT_IN_GIT
 from executor.workspace.git.private_dir import PrivateGitDir
 from executor.workspace.git.staging import ROLLED_BACK, StagingArea
+from executor.workspace.kinds import sealing
 from executor.workspace.kinds.recheck_files import RecheckFiles
-from executor.workspace.kinds.sealing import seal_files
 from executor.workspace.locks import Waiting, lock_between_runs, locked
 from executor.workspace.protocol import Change, MergeCandidate, Seal, WorkspaceLocation
 from executor.workspace.safe_files import is_folder, make_folder, read_inside, read_start, remove_tree
@@ -103,6 +103,9 @@ class Isolated(ABC):
     def exclusive_use(self, waiting: Waiting) -> AbstractContextManager[None]:
         """No other run knows this workspace."""
         return nullcontext()
+
+    def require_mergeable(self) -> None:  # noqa: B027
+        """Only a clone refuses."""
 
     def merge_lock(self, waiting: Waiting) -> AbstractContextManager[None]:
         # This is not the lock under which worktrees are made, so other runs can start during a long check.
@@ -259,7 +262,7 @@ class Isolated(ABC):
         if target := self.state.rolling_back_to:
             self.staging.set_aside_edits(self.history.tip, target)
             self._restore(target)
-        return seal_files(self.history, self.staging, segment, self._set_tip)
+        return sealing.seal_files(self.history, self.staging, segment, self._set_tip)
 
     def _set_tip(self, tip: str) -> None:
         self.state.tip, self.state.subjects, self.state.rolling_back_to = tip, [], None
@@ -285,11 +288,15 @@ class Isolated(ABC):
     def changes(self) -> list[Change]:
         if self.state.final_changes is not None:
             return [Change(*change) for change in self.state.final_changes]
-        return self.history.changes(self.history.base, self.history.tip) if self.state.tip else []
+        return (
+            sealing.changes_between(self.history, self.history.base, self.history.tip)
+            if self.state.tip
+            else []
+        )
 
     def changes_between(self, old: str, new: str) -> list[Change]:
         old, new = (self.history.base if seal in self.state.former_bases else seal for seal in (old, new))
-        return self.history.changes(old, new)
+        return sealing.changes_between(self.history, old, new)
 
     def diff(self, since: str | None = None, *, binary: bool = True) -> Iterator[bytes]:
         if self.state.tip:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from executor.wording import listed
+from executor.workspace import sensitive
 from executor.workspace.git.command import GitError
 from executor.workspace.git.history import History
 from executor.workspace.git.staging import StagingArea
-from executor.workspace.protocol import Seal
+from executor.workspace.protocol import Change, Seal
 
 _RETRIES = 2
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
@@ -24,6 +25,12 @@ def seal_files(history: History, staging: StagingArea, segment: str, set_tip: Ca
             _go_back_to_whole_seal(history, staging)
             staging = replace(staging, left_out=set())
     return _commit_files(history, staging, segment, set_tip)
+
+
+def changes_between(history: History, old: str, new: str) -> list[Change]:
+    """Return how two seals differ, with the sensitive files marked."""
+    found = history.deltas_between(old, new)
+    return sensitive.describe(found, Path(history.location.root), history.state.run_unasked)
 
 
 def _go_back_to_whole_seal(history: History, staging: StagingArea) -> None:
@@ -51,7 +58,7 @@ def _commit_files(
         history.move_branch(tip)
     if tip != history.base and not history.is_whole(tip):
         raise GitError("rev-list", b"The seal lacks some objects. Is `git gc` running in the repository?")
-    changes = tuple(history.changes(earlier, tip))
+    changes = tuple(changes_between(history, earlier, tip))
     new = sorted(staging.left_out.difference(state.left_out))
     if tip != earlier or state.subjects or state.modes or new:
         state.left_out, state.modes = sorted(staging.left_out), {}

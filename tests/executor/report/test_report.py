@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -43,9 +44,9 @@ def section(page, name):
 def with_events(user, record, logged):
     """The page of a copy of the record, in which the first attempt logged only these."""
     copy = Record(user.ccr_home, record.state.model_copy(deep=True))
-    with copy.journal(copy.state.attempts[0]) as journal:
+    with copy.logging(first := copy.state.attempts[0]):
         for event in logged:
-            journal.log(event)
+            copy.add(replace(event, attempt=first))
     write_report(copy, user.root / "report.html")
     return (user.root / "report.html").read_text(encoding="utf-8")
 

@@ -1,0 +1,128 @@
+"""Runs a `prompt:` segment's agent in a sandbox, with the guard judging each of its tool calls."""
+
+import os
+
+from containers.gateway import Provider
+from containers.mounts import Share
+from executor.agent import command as claude
+from executor.agent.errors import AgentError
+from executor.agent.hooks import Hooks
+from executor.agent.settings import written_settings
+from executor.agent.stream import EXIT_SECONDS, AgentResult, StreamReader
+from executor.agent.stream_lines import event_lines
+from executor.backends.protocol import Exit, Process
+from executor.chain.verdict import read_verdict
+from executor.run.context import RunContext
+from executor.run.cost import binding_cap, budget_for
+from executor.run.guard_policy import allowed_tools, policy_for
+from executor.run.record import events
+from executor.run.record.state import Attempt
+from executor.run.segment import notes
+from executor.run.segment.output import Tail
+from executor.run.segment.prompt_inputs import instructions_for, prompt_for
+from executor.run.segment.sandbox import ModelAccess, Sandbox
+from executor.run.steps import AgentStep
+from executor.run.stop import Halt
+from executor.workspace.protocol import NOTES
+from guard.policy import Decision
+from guard.tools import WEB_TOOLS
+
+
+class AgentRunner:
+    def __init__(self, context: RunContext, step: AgentStep, attempt: Attempt) -> None:
+        self._context, self._step, self._attempt = context, step, attempt
+        self._record, self._segment = context.record, step.segment
+        self._hooks, self._stderr = Hooks(self._judged), Tail()
+        self.answer = ""
+
+    def prepare(self) -> str:
+        context, attempt, connection = self._context, self._attempt, self._step.connection
+        attempt.profile, attempt.model = self._step.profile, connection.model
+        self._prompt = prompt_for(self._record, context.workspace, attempt.index, context.plan.input)
+        self._rules = allowed_tools(self._segment)
+        if self._segment.review and notes.read(context.workspace.location, notes.DIFF):
+            self._rules += (claude.rule_to_read(f"{NOTES}/{notes.DIFF}"),)
+        self._tools = claude.offered_tools(self._rules, review=self._segment.review)
+        model = ModelAccess(
+            Provider(connection.url, connection.headers, connection.proxy),
+            self._hooks.answer,
+            web_tools=any(tool in WEB_TOOLS for tool in self._tools),
+        )
+        self._sandbox = Sandbox(context, self._step, attempt, model)
+        return self._prompt
+
+    def run(self) -> None:
+        with self._sandbox as sandbox:
+            try:
+                result, ended = self._run_agent(sandbox)
+            except AgentError as error:
+                raise Halt("limit" if error.is_limit else "error", str(error)) from None
+            if result:
+                self.answer, self._attempt.cost_usd = result.text if result.succeeded else "", result.cost_usd
+            ended_well = bool(result and result.succeeded) and (ended.code == 0 or sandbox.watchdog.lingered)
+            sandbox.check_limits(ended, failed=not ended_well)
+        if not ended_well:
+            raise self._failure(result, ended)
+        if self._segment.review:
+            self._read_verdict()
+
+    def _run_agent(self, sandbox: Sandbox) -> tuple[AgentResult | None, Exit]:
+        state, environment = self._context.state, sandbox.environment
+        self._hooks.policy = policy_for(self._step, self._rules, state, environment)
+        budget = budget_for(state, self._segment)
+        command = claude.Command(self._tools, self._step.connection, self._segment.max_turns, budget)
+        folder, hook_url = sandbox.new_folder("guard"), environment.gateway_url + sandbox.gateway.guard_path
+        instructions = instructions_for(self._record, self._context.workspace, self._attempt.index)
+        # PATH is not led into the workspace: the agent's own program must never start one that it wrote.
+        with (
+            written_settings(folder, hook_url, instructions),
+            sandbox.start(
+                command.argv(environment.claude, folder),
+                stdin=claude.message(self._prompt),
+                env=command.variables(environment, sandbox.gateway.placeholder),
+                shares=[Share(folder, read_only=True)],
+            ) as process,
+        ):
+            return self._follow(process), process.wait()
+
+    def _follow(self, process: Process) -> AgentResult | None:
+        """Record and report the agent's events until its output ends. Returns its result, if it gave one."""
+        record, emit = self._record, self._sandbox.emit
+        reader = StreamReader(
+            self._hooks,
+            self._tools,
+            said=lambda text: emit(events.Said(record.excerpt(text))),
+            retried=lambda text: emit(events.ApiRetried(record.excerpt(text))),
+            warned=lambda text: emit(events.Warned(text)),
+        )
+        for line in map(record.scrub, event_lines(process.output(), self._stderr.add)):
+            record.transcribe(self._attempt, line)
+            reader.read(line)
+            if reader.result:
+                self._sandbox.watchdog.expect_exit(EXIT_SECONDS)
+        return reader.result
+
+    def _judged(self, tool: str, subject: str, decision: Decision) -> None:
+        subject = subject.removeprefix(self._context.workspace.location.root + os.sep)
+        tool, subject, reason = map(self._record.excerpt, (tool, subject, decision.reason))
+        self._sandbox.emit(events.ToolJudged(tool, subject, decision.allowed, decision.gate, reason))
+
+    def _failure(self, result: AgentResult | None, ended: Exit) -> Halt:
+        if result is None or result.succeeded:
+            stderr = self._record.scrub(self._stderr.last_lines())
+            return Halt("error", f"Claude Code ended with exit status {ended.code}.\n{stderr}")
+        if result.limit == "max_turns":
+            return Halt("limit", f"It reached its max_turns ({self._segment.max_turns}).")
+        if result.limit:
+            return Halt("limit", f"It reached {binding_cap(self._context.state, self._segment)}.")
+        return Halt(
+            "error", f"The provider of {self._step.profile} said: {self._record.excerpt(result.text)}"
+        )
+
+    def _read_verdict(self) -> None:
+        attempt, text = self._attempt, notes.read(self._context.workspace.location, "verdict")
+        attempt.verdict = read_verdict(text)
+        if text is None:
+            attempt.message = "it did not write .ccr-chain/verdict as a plain file"
+        elif attempt.verdict is None:
+            attempt.message = f"it wrote {self._record.scrub(text).strip()[:200]!r}, and only `pass` passes"

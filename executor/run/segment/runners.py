@@ -1,0 +1,28 @@
+"""What an attempt needs of a runner, and which runner takes each kind of step."""
+
+from typing import Protocol
+
+from executor.run.context import RunContext
+from executor.run.record.state import Attempt
+from executor.run.segment.agent_runner import AgentRunner
+from executor.run.segment.command_runner import CommandRunner
+from executor.run.steps import AgentStep, Step
+
+
+class Runner(Protocol):
+    """Runs one attempt in a sandbox, and fills the attempt in as it goes."""
+
+    answer: str
+    """What the record keeps as the attempt's answer. It may be set even if `run` raises."""
+
+    def prepare(self) -> str:
+        """Do what comes before the attempt is recorded. Returns the text to record as its prompt."""
+
+    def run(self) -> None:
+        """Run the segment and, for a review, set the verdict. Raises Halt unless it ended well."""
+
+
+def runner_for(context: RunContext, step: Step, attempt: Attempt) -> Runner:
+    if isinstance(step, AgentStep):
+        return AgentRunner(context, step, attempt)
+    return CommandRunner(context, step, attempt)

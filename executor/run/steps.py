@@ -1,0 +1,33 @@
+"""A step is a segment with all that it names looked up. Planning makes it an agent's or a command's."""
+
+from dataclasses import dataclass
+
+from containers.mounts import GrantedPath
+from executor.chain.schema import Segment
+from profiles.connection import Connection
+
+
+@dataclass(frozen=True)
+class AgentStep:
+    segment: Segment
+    paths: tuple[GrantedPath, ...]
+    profile: str
+    """The profile's qualified name."""
+    connection: Connection
+
+
+@dataclass(frozen=True)
+class CommandStep:
+    segment: Segment
+    paths: tuple[GrantedPath, ...]
+
+    @property
+    def command(self) -> str:
+        return self.segment.command
+
+    def without_grants(self) -> "CommandStep":
+        """Return the same command with no `allow_hosts` and no `allow_paths`."""
+        return CommandStep(self.segment.model_copy(update={"allow_hosts": (), "allow_paths": ()}), ())
+
+
+Step = AgentStep | CommandStep
