@@ -5,6 +5,7 @@
 # Usage: engine.sh RIG
 set -eu
 rig=$(realpath -m "${1:?usage: engine.sh RIG}")
+remove=$(dirname "$0")/remove.sh
 export DOCKER_HOST="unix://$rig/docker.sock"
 mkdir -p "$rig"
 
@@ -20,9 +21,10 @@ fi
 
 if ! docker image inspect ccr-test-base >/dev/null 2>&1; then
     archive=$(apt-get indextargets --format '$(REPO_URI)' | sed -n 1p)
-    rm -rf "$rig/rootfs"
-    debootstrap --variant=minbase --include=git,python3,python3-venv,ca-certificates,curl,procps \
+    "$remove" "$rig/rootfs"
+    # In a mount namespace of its own, so that the /proc which it mounts is gone even if it is killed.
+    unshare --mount debootstrap --variant=minbase --include=git,python3,python3-venv,ca-certificates,curl,procps \
         bookworm "$rig/rootfs" "$archive" >"$rig/debootstrap.log"
     tar -C "$rig/rootfs" -c . | docker import - ccr-test-base
-    rm -rf "$rig/rootfs"
+    "$remove" "$rig/rootfs"
 fi

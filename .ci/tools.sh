@@ -12,7 +12,7 @@ conda=$rig/conda/bin
 [ -x "$conda/pwsh" ] || MAMBA_ROOT_PREFIX=$rig/mamba micromamba create --yes --quiet --prefix "$rig/conda" \
     --channel conda-forge docker-compose powershell actionlint
 # Never kept from an earlier run: it is there to show what each new release changes.
-rm -rf "$rig/new-git"
+"$(dirname "$0")/remove.sh" "$rig/new-git"
 MAMBA_ROOT_PREFIX=$rig/mamba micromamba create --yes --quiet --prefix "$rig/new-git" --channel conda-forge 'git>=2.55'
 
 mkdir -p "$rig/bin"

@@ -22,23 +22,27 @@ _SYSTEM = {
 
 @dataclass(frozen=True)
 class Share:
+    """A file or folder of the host that is mounted in a sandbox."""
+
     source: Path
     read_only: bool = False
     target: Path | None = None
     """Where it appears in the sandbox. By default that is its path on the host."""
     masked: bool = False
-    """It is not ccr's own, so other programs may keep their sockets in it."""
+    """Whether sockets, pipes and devices in it must be hidden, because it is not ccr's own folder."""
 
 
 @dataclass(frozen=True)
 class GrantedPath:
+    """An entry of `allow_paths` that was checked, with the place that it led to."""
+
     path: Path
     resolved: Path
     read_only: bool
     warning: str | None = None
 
     def share(self) -> Share:
-        """Call this just before each mount: an earlier segment may have put a link in the path's place."""
+        """Return the mount, after checking that no segment has put a link in the path's place since."""
         self._check_unchanged()
         try:
             if not self.resolved.exists():

@@ -7,10 +7,10 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud8
 
 
 def plain(text: str) -> str:
-    """`text` with whatever a terminal would obey spelled out instead."""
+    """Return `text` with each character that a terminal would obey spelled out as an escape."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
-    """`plain` for a name or a command, which must not be able to forge a line of its own."""
+    """Like `plain`, but also escapes newlines and tabs, so that a name cannot forge a line of its own."""
     return plain(text).replace("\n", "\\n").replace("\t", "\\t")

@@ -1,9 +1,10 @@
-"""Names some of many paths in a message."""
+"""How lists, counts, times, sizes and money read in messages."""
 
 from collections.abc import Iterable
 
 
 def listed(paths: Iterable[str], most: int = 10) -> str:
+    """Join the first `most` paths, and say how many more there are."""
     names = list(paths)
     shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")

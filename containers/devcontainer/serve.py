@@ -64,7 +64,7 @@ def read_hosts(text: str | None) -> list[HostRule]:
 
 
 def _take_over(text: str | None) -> Provider:
-    """Keep the key, and pass the rest to Claude Code as a drop-in to its managed settings."""
+    """Return the provider, and write the profile's other settings as a drop-in for Claude Code."""
     if text is None:
         raise SystemExit("No key was handed over. Start with `devcontainer up`, or from your editor.")
     handover = json.loads(text)

@@ -1,4 +1,4 @@
-"""Lends a sandbox the host's private certificate authorities. TLS to an allowed host ends in the sandbox."""
+"""Collects the host's private certificate authorities for a sandbox, whose programs check TLS themselves."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END
 
 
 def authorities() -> str | None:
-    """The public authorities with the host's own, or None if it has none and the image's list will do."""
+    """Return a bundle of the public authorities and the host's own, or None if the host has none."""
     named = {Path(path) for name in ca_variables.FILES if (path := os.environ.get(name))}
     installed = (path for folder in _ADDED_BY_AN_ADMINISTRATOR for path in Path(folder).rglob("*"))
     if not (own := _certificates([*named, *installed])):

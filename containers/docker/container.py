@@ -23,7 +23,7 @@ _GONE, _NOT_RUNNING = 404, 409
 
 
 class Container:
-    """Made running. The engine removes it when it ends; `close` lets go of the connections."""
+    """Creating one starts it. The engine removes it when it ends, and `close` closes the connections."""
 
     def __init__(self, api: APIClient, config: Config) -> None:
         self._api = api
@@ -73,7 +73,7 @@ class Container:
         raise SandboxError(str(self._outcome))
 
     def kill(self) -> None:
-        """Afterwards `output` and `wait` end, even if the engine no longer answers."""
+        """Kill the container. Afterwards `output` and `wait` end, even if the engine no longer answers."""
         if self._ended.is_set():
             return
         # The engine does not finish with a container while its output lies unread.
@@ -111,7 +111,10 @@ class Container:
         self._socket.settimeout(None)
 
     def _ask(self, method: str, path: str, params: dict[str, str], timeout: float | None) -> Response:
-        """Returns once the engine has taken the request. The SDK's own `wait` returns only at the end."""
+        """Send a request, and return as soon as the engine accepts it.
+
+        The SDK's `wait` returns only at the end.
+        """
         url = f"{self._api.base_url}/v{self._api.api_version}/{path}"
         response = self._api.request(method, url, params=params, stream=True, timeout=timeout)
         response.raise_for_status()

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One line of `ccr doctor`."""
+
     name: str
     ok: bool
     detail: str
@@ -23,13 +25,16 @@ class Diagnosis:
 
     @classmethod
     def failed(cls, name: str, error: Exception) -> "Diagnosis":
-        """An error's first sentence is its cause, and the rest is the next step."""
+        """Make one from an error, whose first sentence is the cause and whose rest is the remedy."""
         cause, _, remedy = str(error).partition(". ")
         return cls(name, False, cause, remedy or None)
 
 
 def check_engine(image: str | None) -> Iterator[Diagnosis]:
-    """Stops at the first failure, since each check needs the one before."""
+    """Check the endpoint, the engine and the images.
+
+    It stops at a failure, since each needs the one before.
+    """
     step = "endpoint"
     try:
         url = endpoint()

@@ -1,4 +1,4 @@
-"""Reads the containers that run ccr's own code: the relay, and the survey of an image."""
+"""Reads the output of the containers that run ccr's own code: the relay, and the probe of an image."""
 
 import io
 

@@ -49,7 +49,7 @@ class Janitor:
 
 
 def remove_after_death(url: str, labels: Mapping[str, str]) -> None:
-    """Keeps looking for a while: the engine still carries out a request that ccr sent as it died."""
+    """Remove the labelled containers for a while, since the engine may still create one for the dead ccr."""
     deadline = time.monotonic() + _LINGER
     with closing(connect(url)) as api:
         while remove_all(api, labels) and time.monotonic() < deadline:
@@ -66,7 +66,7 @@ def remove_labelled(labels: Mapping[str, str]) -> bool:
 
 
 def remove_all(api: "APIClient", labels: Mapping[str, str]) -> bool:
-    """True once the engine says that no container has all these labels."""
+    """Remove the containers that have all these labels. Returns whether the engine then lists none."""
     from docker.errors import APIError
 
     wanted = [f"{name}={value}" for name, value in labels.items()]

@@ -49,7 +49,7 @@ def _to_hide(root: Path) -> list[tuple[Path, bool]]:
 
 
 def _special_files(root: Path) -> Iterator[tuple[Path, bool]]:
-    """Each path with whether it is a folder: one that cannot be listed may still be entered."""
+    """Yield each socket, pipe, device and unlistable folder, with whether it is a folder."""
     folders = [str(root)]
     while folders:
         folder = folders.pop()
@@ -67,7 +67,7 @@ def _special_files(root: Path) -> Iterator[tuple[Path, bool]]:
 
 
 def _inner_mounts(share: Share) -> list[Path]:
-    """Before Docker 25, a read-only mount leaves the mounts inside it writable."""
+    """Return the mounts inside a read-only share, which Docker before 25 would leave writable."""
     if not share.read_only:
         return []
     import psutil

@@ -30,6 +30,8 @@ SHARING = (
 
 @dataclass(frozen=True)
 class ImageFacts:
+    """What `IMAGE_PROBE` found in a container."""
+
     libc: str
     bash: str
     marker: str
@@ -44,7 +46,7 @@ class ImageFacts:
 
 
 def check_limits(info: Mapping[str, Any], limits: Limits) -> None:
-    """An engine that cannot enforce a limit only warns, and runs the container without it."""
+    """Raise SandboxError if the engine cannot enforce a limit. It would only warn, and run without it."""
     if info.get("OSType", "linux") != "linux":
         raise SandboxError("The Docker engine runs Windows containers. Switch it to Linux containers.")
     if limits.memory < 6 * 1024**2 or 0 < (limits.cpus or 0) < 0.01:
@@ -94,7 +96,7 @@ def check_mounts(facts: ImageFacts, info: Mapping[str, Any], marker: Path, text:
 
 
 def container_user(facts: ImageFacts, me: User) -> User:
-    """Who a segment must be for its new files to belong to the user."""
+    """Return the user that a segment must run as, for its new files to belong to `me` on the host."""
     # The file sharing of an engine on macOS gives every new file to the user, whoever made it.
     if sys.platform != "linux" or facts.owner in ("", str(me.uid)):
         return me

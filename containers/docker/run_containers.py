@@ -38,7 +38,7 @@ from containers.relay.host import BOOT, RelayLink, sources
 from containers.relay.tunnel import Tunnel
 
 _OWNER = "ccr.owner"
-"""A label for this process's containers alone: a resumed run has the id of the dead one."""
+"""The label of this process's containers. The run's id is not enough, as a resumed run has the dead one's."""
 
 
 class RunContainers:
@@ -116,11 +116,11 @@ class RunContainers:
             self._end(container)
 
     def check_relay(self) -> None:
-        """Raise if the relay has ended. A segment that it took with it did not fail by itself."""
+        """Raise SandboxError if the relay has ended, since that, and not the segment, is then what failed."""
         self._link.wait_until_only_process(0)
 
     def close(self) -> None:
-        """May be called while another thread is still in `open`."""
+        """Remove the run's containers. This may be called while another thread is still in `open`."""
         with self._lock:
             self._closed = True
             self._cleanup.close()

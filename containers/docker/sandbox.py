@@ -1,4 +1,4 @@
-"""The walls of a sandbox, as the settings that the engine is given. Nothing here talks to an engine."""
+"""The settings that confine a container, as the engine takes them. Nothing here talks to an engine."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

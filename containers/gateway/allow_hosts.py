@@ -1,4 +1,7 @@
-"""The entries of `allow_hosts`, and which addresses each may lead to."""
+"""How a host is allowed: the entries of `allow_hosts`, and which addresses each may lead to.
+
+`egress` applies them to each connection.
+"""
 
 import re
 from contextlib import suppress

@@ -55,7 +55,10 @@ def parse_json(body: bytes | bytearray) -> object:
 
 
 def _unambiguous(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """Parsers differ on which of two equal keys counts, so the provider might read what we did not."""
+    """Refuse an object with a repeated key.
+
+    The provider's parser might take the other value than ours did.
+    """
     if len(found := dict(pairs)) < len(pairs):
         raise HttpError(400, "The request repeats a key in a JSON object.")
     return found

@@ -1,4 +1,4 @@
-"""What a gateway is allowed to do, and what it reports."""
+"""What a gateway is allowed to do for its segment."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

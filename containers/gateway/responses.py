@@ -1,4 +1,4 @@
-"""Reads a provider's answers as they pass: counts their tokens, and masks a secret that an error echoes."""
+"""Reads a provider's responses as they pass, in pieces that can be checked before they are sent on."""
 
 import json
 import zlib

@@ -40,7 +40,10 @@ class SecretMask:
         return data
 
     def outside_model_text(self, data: bytes) -> bytes:
-        """Local providers take keys such as `ollama`, a word that the model must be able to write."""
+        """Mask `data` unless it is the model's own text.
+
+        A local provider's key can be a word such as `ollama`.
+        """
         masked = self.everywhere(data)
         if masked != data and str(parse_event(data).get("type")).startswith(("message", "content_block")):
             return data

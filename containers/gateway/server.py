@@ -1,4 +1,4 @@
-"""The gateway itself: an event loop on a thread of its own, behind a synchronous face."""
+"""The gateway itself: an event loop on a thread of its own, with methods that any thread can call."""
 
 import asyncio
 import hmac
@@ -32,7 +32,7 @@ _OPEN_FILES = 1024
 
 
 class Gateway:
-    """Serves one segment. Leaving it cuts every connection, and its placeholder is then worth nothing."""
+    """Serves one segment. Leaving it cuts every connection, and makes its placeholder key useless."""
 
     def __init__(
         self, config: GatewayConfig, *, network: Network | None = None, placeholder: str = ""

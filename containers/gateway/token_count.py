@@ -13,7 +13,7 @@ class TokenCounter:
         self._counts = [0] * len(_COUNTS)
 
     def read(self, data: bytes) -> Usage:
-        """What `data`, an event's line or a plain answer, adds."""
+        """Return the tokens that `data`, an event's line or a whole response, adds to those already read."""
         event = parse_event(data)
         message = event.get("message")
         usage = (message if isinstance(message, dict) else event).get("usage")

@@ -1,1 +1,1 @@
-"""All that ccr knows of Claude Code: its binary, flags, hooks and events."""
+"""All that `executor` knows of Claude Code: its binary, flags, settings, hooks, events and prompts."""

@@ -16,7 +16,7 @@ SHELLS = frozenset({"Bash", "PowerShell"})
 
 
 def offered_tools(allow_tools: Iterable[str], *, review: bool) -> tuple[str, ...]:
-    """The names for `--tools`, which silently drops a rule such as `Bash(git diff:*)`."""
+    """Return the names for `--tools`, which would silently drop a rule such as `Bash(git diff:*)`."""
     names = {split_rule(entry)[0] for entry in allow_tools} - set(RETIRED_TOOLS)
     if review:
         names.add("Write")  # the guard holds it to the review's two files
@@ -31,6 +31,7 @@ def rule_to_read(path: str) -> str:
 
 
 def message(prompt: str) -> bytes:
+    """Encode `prompt` as the line that Claude Code reads from stdin."""
     # Without client_composed, `@/path` in a prompt sends that file, and `/name` runs a command.
     line = {"type": "user", "client_composed": True, "message": {"role": "user", "content": prompt}}
     return json.dumps(line).encode() + b"\n"
@@ -38,6 +39,8 @@ def message(prompt: str) -> bytes:
 
 @dataclass(frozen=True)
 class Command:
+    """The argv and the variables with which Claude Code is started for one attempt."""
+
     tools: Sequence[str]
     connection: Connection
     max_turns: int | None = None
@@ -66,7 +69,7 @@ class Command:
         return argv
 
     def variables(self, environment: SegmentEnvironment, placeholder: str) -> dict[str, str]:
-        """Claude Code's own variables. This also writes the files that those for its shell name."""
+        """Return Claude Code's own variables. This also writes the shell's files that some of them name."""
         env = {
             "CLAUDE_CODE_MAX_RETRIES": "6",
             **self.connection.agent_env,

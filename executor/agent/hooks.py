@@ -21,7 +21,10 @@ class Hooks:
         return hash(str(tool_use_id)) in self._seen
 
     def answer(self, call: object) -> object:
-        """Whatever is raised here becomes an HTTP error, on which Claude Code blocks the call."""
+        """Return the answer to one hook's call.
+
+        An exception becomes an HTTP error, on which the call is blocked.
+        """
         if not isinstance(call, dict) or self.policy is None or len(self._seen) >= MAX_CALLS:
             raise ValueError("the guard cannot judge this call")
         event = call.get("hook_event_name")

@@ -1,4 +1,4 @@
-"""What a segment's agent is told: its own prompt, and then what it cannot know of the run."""
+"""What a segment's agent is told: its own prompt, followed by what it needs to know of the run."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from executor.chain.schema import Segment
 
 MAX_CHANGED_FILES = 200
 MAX_FEEDBACK = 40_000
-"""Characters. Of more, both ends are kept: findings lead with what matters, and test output ends with it."""
+"""The most characters of a review's feedback. Longer feedback loses its middle."""
 MAX_CHAIN_DESCRIPTION = 20_000
 
 _RESUMED = (

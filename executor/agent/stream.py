@@ -34,6 +34,8 @@ class AgentResult:
 
 @dataclass
 class StreamReader:
+    """Reads events line by line and calls back. Raises AgentError if the guard was bypassed."""
+
     hooks: Hooks
     tools: Sequence[str]
     said: Callable[[str], None]

@@ -1,4 +1,4 @@
-"""From what the user typed to a batch: a new one, or a recorded one that the arguments must agree with."""
+"""Turns the arguments of `ccr batch` into a new batch, or into a recorded one that they must agree with."""
 
 import secrets
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from profiles.locations import ccr_home
 
 @dataclass(frozen=True)
 class BatchArguments:
-    """None stands for an argument that was not given."""
+    """The arguments of `ccr batch`. None stands for one that was not given."""
 
     loaded: LoadedChain | None
     repos: list[str] | None
@@ -27,7 +27,7 @@ class BatchArguments:
 
     @property
     def settings(self) -> dict[str, object]:
-        """Those given of what may change when a batch is resumed."""
+        """The given arguments among those that may change when a batch is resumed."""
         given = {"jobs": self.jobs, "scheduler": self.scheduler, "max_cost_usd": self.max_cost_usd}
         return {name: value for name, value in given.items() if value is not None}
 

@@ -9,16 +9,22 @@ from collections.abc import Iterable
 from executor.batch.state import JobResult
 
 ROUNDING_ERROR = 1e-9
-"""What sums of floats leave over is not money."""
+"""An amount below this is left over from adding floats, and counts as zero."""
 
 
 class CostCap:
+    """Tracks how much of the batch's cap is neither spent nor reserved for a running job."""
+
     def __init__(self, cap: float, chain_cap: float | None, results: Iterable[JobResult]) -> None:
         costs = [result.cost_usd for result in results]
         self._left, self._chain_cap, self._highest_cost = cap - sum(costs), chain_cap, max(costs, default=0)
 
     def reserve_budget(self, starting: int, *, alone: bool) -> float | None:
-        """A share for the first of `starting` jobs, or None. A short one is given only to a job `alone`."""
+        """Set money aside for one of the `starting` jobs that could start now, and return the amount.
+
+        Returns None if the job should wait for running jobs to give some back. If no other job is running
+        (`alone`), it gets whatever is left, even if that is less than it may need.
+        """
         wanted = self._chain_cap or max(self._left / starting, self._highest_cost)
         if self._left < ROUNDING_ERROR or (wanted > self._left + ROUNDING_ERROR and not alone):
             return None
@@ -27,7 +33,10 @@ class CostCap:
         return share
 
     def settle(self, share: float, before: JobResult, after: JobResult) -> None:
-        """A job that cannot say what it cost is taken to have spent its share."""
+        """Give back what a job did not spend of `share`.
+
+        If its cost is unknown, all of it counts as spent.
+        """
         spent = after.cost_usd - before.cost_usd
         new = after.segments[len(before.segments) if before.run == after.run else 0 :]
         unknown = any(each["cost_usd"] is None and any(each["tokens"].values()) for each in new)

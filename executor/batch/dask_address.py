@@ -9,7 +9,7 @@ _ADDRESS = re.compile(r"(?:(tcp|tls)://)?([\w.-]+|\[[0-9a-f:.]+\]):(\d{1,5})/?",
 
 
 def checked_address(address: str) -> str:
-    """The address with its scheme. Refuses one that is off loopback and has no TLS."""
+    """Return the address with its scheme. Raises UsageError if it is off loopback and has no TLS."""
     match = _ADDRESS.fullmatch(address)
     if not match or not 0 < int(match[3]) < 65536:
         raise UsageError("A Dask address is tls://HOST:PORT, or tcp://HOST:PORT on loopback. Correct it.")

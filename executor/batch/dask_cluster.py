@@ -59,6 +59,8 @@ def _connect(address: str) -> Client:
 
 
 class Cluster:
+    """A `JobRunner` that runs jobs on Dask's workers."""
+
     def __init__(self, client: Client, batch: str) -> None:
         self._client = client
         self._patience: float = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
@@ -112,7 +114,9 @@ class Cluster:
         return self._with_patch(job, result) if result.run and result.outcome != "error" else result
 
     def _submit(self, job: Job, key: str) -> "Future[str | None]":
-        """To a worker that holds the job's earlier run, if one does, so that nothing is paid for twice."""
+        """Submit the job, preferring the worker that holds its earlier run, so that nothing is paid for
+        twice.
+        """
         holders = [
             address
             for address, runs in self._begun.items()

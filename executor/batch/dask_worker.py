@@ -46,7 +46,7 @@ class JobQueues:
 
 
 def work(job: Job, key: str, version: str) -> str | None:
-    """The job's result as JSON, or None if it has been started before."""
+    """Run a job on this worker. Returns its result as JSON, or None if it was started before."""
     worker = get_worker()
     check_version(version)  # a worker may join after the others were checked
     checked_address(worker.address)
@@ -79,7 +79,10 @@ def work(job: Job, key: str, version: str) -> str | None:
 
 
 def _is_wanted(worker: Worker, key: str) -> bool:
-    """When a submitter dies, Dask marks its tasks as cancelled, and lets them run on."""
+    """Whether the job should go on.
+
+    When a submitter dies, Dask marks its tasks as cancelled, and lets them run.
+    """
     task = worker.state.tasks.get(key)
     closing = worker.status.name in ("closing", "closed", "failed")
     return task is not None and task.state != "cancelled" and not closing
@@ -90,7 +93,10 @@ def _encoded(result: JobResult, worker: Worker) -> str:
 
 
 async def answer(question: Callable[..., Any], *given: object) -> Any:
-    """`Client.run` calls this on the worker's event loop, which must stay free to send heartbeats."""
+    """Call `question` in a thread.
+
+    `Client.run` calls this on the event loop that sends the worker's heartbeats.
+    """
     try:
         return await asyncio.to_thread(question, *given)
     except EXPECTED_ERRORS as error:

@@ -25,12 +25,15 @@ from profiles.locations import ccr_home
 Report = Callable[[JobResult], None]
 
 _WIND_DOWN = 30
-"""Seconds that a run whose submitter was killed gets to seal its work and let go of its record."""
+"""How many seconds to wait for a run whose submitter was killed to seal its work and release its record."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that travels to a worker. It names profiles, and holds none."""
+    """One repository's job, as it is sent to a worker.
+
+    It holds the names of profiles, and never their keys.
+    """
 
     batch: str
     number: int
@@ -48,7 +51,7 @@ class Job:
 
 
 def plan_for_any_repo(request: RunRequest) -> Plan:
-    """The plan that every repository will get. Planning never opens the URL."""
+    """Plan the run that every repository will get, with a stand-in URL that is never opened."""
     plan = plan_run(replace(request, repo="https://repository.invalid/any"))
     location = replace(plan.state.location, source="each repository")
     return replace(plan, state=plan.state.model_copy(update={"location": location}))
@@ -62,12 +65,12 @@ def check_sandbox(request: RunRequest) -> None:
 
 
 def runs_begun(batch: str) -> dict[int, str]:
-    """The run that this machine began for each job of the batch."""
+    """Return the id of the run that this machine began for each job of the batch, by the job's number."""
     return {int(path.stem): path.read_text("ascii") for path in _pointers(batch).glob("*.run")}
 
 
 def run_job(job: Job, report: Report, stop: Stop) -> JobResult:
-    """Go on with the job's run if this machine has one, else start it. Any end gives a result."""
+    """Resume the job's run if this machine has one, or else start it. Never raises: a failure is a result."""
     try:
         record = _continue_earlier_run(job, report, stop) or _start(job, report, stop)
         result = _result(record, _job_status(job, record))

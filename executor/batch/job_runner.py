@@ -1,4 +1,4 @@
-"""Where a batch's jobs run."""
+"""The protocol for whatever runs a batch's jobs."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar
@@ -13,7 +13,7 @@ Answer = TypeVar("Answer")
 
 
 class Unavailable(CcrError):
-    """The job did not start, and no other can."""
+    """The job could not be started, and neither can any other, as when the scheduler is gone."""
 
 
 class JobRunner(Protocol):
@@ -21,7 +21,7 @@ class JobRunner(Protocol):
     """How many jobs run at once, unless the user says."""
 
     def call_everywhere(self, question: Callable[[Given], Answer], given: Given) -> list[Answer]:
-        """Call a module's function wherever jobs may run. Raises if any call does."""
+        """Call a module-level function on each machine that may run jobs. Raises if any call does."""
 
     def run(self, job: Job, report: Report, stop: Stop) -> JobResult:
         """Run a job at most once, and return when its patch is on this machine. Called from many threads."""

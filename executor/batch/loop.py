@@ -40,7 +40,7 @@ class BatchLoop:
         self._halt: Halt | None = None
 
     def interrupt(self) -> None:
-        """Safe in a signal handler. The first call stops the jobs; the second stops waiting for them."""
+        """Stop the jobs or, on a second call, stop waiting for them. This is safe in a signal handler."""
         self._interrupts += 1
 
     @property

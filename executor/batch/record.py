@@ -22,7 +22,7 @@ _Model = TypeVar("_Model", bound=Stored)
 
 
 class Batch:
-    """Jobs are numbered from 1, in the order of the list."""
+    """A batch's folder, state and results. Jobs are numbered from 1, in the order of the list."""
 
     def __init__(self, home: Path, state: BatchState) -> None:
         self.state = state
@@ -32,7 +32,7 @@ class Batch:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Own the batch, with its results as they are on disk now. The lock dies with the process."""
+        """Lock the batch against other processes, and reload its results. The lock dies with the process."""
         lock = FileLock(private_folder(self.folder) / "lock", timeout=0, mode=0o600)
         try:
             lock.acquire()
@@ -63,7 +63,10 @@ class Batch:
         return path if path.exists() else None
 
     def note(self, number: int, news: JobResult) -> JobResult:
-        """Take in what a job reports. What the report does not know stays as it was."""
+        """Merge a job's report into its stored result, and return that.
+
+        What the report leaves out is kept.
+        """
         with self._writing:
             was = self.results[number]
             replaced = news.run is not None and news.run != was.run
@@ -86,7 +89,7 @@ def folder_of(home: Path, batch_id: str) -> Path:
 
 
 def find_batch(home: Path, name: str) -> Batch:
-    """`name` is an id, a unique prefix, or `last`."""
+    """Load the batch that `name` means: an id, a unique prefix, or `last`."""
     files = sorted(folder_of(home, "").glob("*/batch.json"), key=lambda path: path.stat().st_mtime)
     matches = (
         files[-1:]
@@ -116,7 +119,7 @@ def patch_file(folder: Path, number: int, repo: str) -> Path:
 
 
 def keep_patch(path: Path, chunks: Iterable[bytes]) -> None:
-    """Write it whole or not at all. An empty patch leaves no file."""
+    """Write a patch to `path`, whole or not at all. An empty patch leaves no file."""
     draft = private_folder(path.parent) / f"{path.name}.new"
     try:
         with open(draft, "wb", opener=open_private) as file:

@@ -75,7 +75,7 @@ def _entry(line: str, started_in: Path) -> str:
 
 
 def _identity(entry: str, started_in: Path) -> str:
-    """What two spellings of one repository have in common. Refuses a URL that git must not be given."""
+    """Return a key that is equal for two spellings of one repository. Raises UsageError for an unsafe URL."""
     path = _path(entry, started_in)
     if "://" not in entry and (os.path.isabs(entry) or ":" not in entry or os.path.exists(path)):
         return os.path.normcase(os.path.realpath(path))

@@ -29,15 +29,15 @@ class BatchState(Stored):
 
 
 class JobResult(Stored):
-    """How one repository's job stands. It is all that a worker sends back, besides the patch."""
+    """The status of one repository's job. It is all that a worker sends back, besides the patch."""
 
     outcome: JobStatus = "waiting"
     message: str = ""
     summary: dict[str, Any] = Field(default_factory=dict)
-    """That of its run, once it has one."""
+    """The `--json` summary of the job's run, once it has one."""
     worker: str | None = None
     earlier_cost_usd: float = 0
-    """Of runs that this one replaces, because the machine that held them was gone."""
+    """The cost of earlier runs of this job, which were lost with the machine that held them."""
 
     @property
     def run(self) -> str | None:
@@ -61,5 +61,5 @@ class JobResult(Stored):
 
 
 def is_due(outcome: JobStatus, retry_failed: bool) -> bool:
-    """Whether a job that stands so has anything left to run."""
+    """Whether a job with this status has anything left to run."""
     return retry_failed if outcome == "failed" else outcome != "passed"

@@ -50,7 +50,7 @@ def _entry(batch: Batch, number: int, halt: Halt | None) -> dict[str, Any]:
 
 
 def _ending(result: JobResult, halt: Halt | None) -> dict[str, Any]:
-    """What stands in for the run's own ending, where the job got none from it."""
+    """Return the fields that replace the run's own status, for a job whose run did not end by itself."""
     match result.outcome:
         case "passed" | "failed" | "capped":
             return {"message": result.message}

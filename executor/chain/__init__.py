@@ -1,1 +1,1 @@
-"""The chain file: its schema, loading and prompts."""
+"""The chain file: its schema, how it is loaded and checked, and its templates."""

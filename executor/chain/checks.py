@@ -32,7 +32,7 @@ _ODD_PUNCTUATION = re.compile("[，、；“”‘’\xa0\u3000\u200b\ufeff]")
 
 
 def check_segment(segments: Sequence[Segment], index: int) -> Iterator[Problem]:
-    """The keys of each problem start inside the segment."""
+    """Yield what is wrong with one segment. Each problem's keys are relative to that segment."""
     segment = segments[index]
     yield from _command(segment)
     yield from _tools(segment)
@@ -46,7 +46,7 @@ def check_segment(segments: Sequence[Segment], index: int) -> Iterator[Problem]:
 
 
 def check_writing(segment: Node) -> Iterator[Problem]:
-    """Where valid YAML means something else than it seems to."""
+    """Yield warnings for valid YAML that means something other than it seems to."""
     given = {key: node for key, node in segment.entries().items() if not node.null}
     if isinstance(segment.content, dict) and not given.keys() & {"prompt", "run"}:
         yield Problem(["prompt"], "A segment needs a `prompt` or a `run`.")
@@ -196,7 +196,7 @@ def _naming_fault(segments: Sequence[Segment], name: str) -> str | None:
 
 
 def _order_fault(segments: Sequence[Segment], index: int, source: str) -> str | None:
-    """A later segment's output is there only if a retry comes back past this one."""
+    """Return a message if the segment at `index` uses the output of one that cannot have run by then."""
     position = _position(segments, source)
     so_far = {segment.name for segment in segments[: index + 1]}
     if position < index or any(later.retry and later.retry.start in so_far for later in segments[position:]):

@@ -121,13 +121,13 @@ def _read_document(path: Path) -> Document:
 
 
 def _without_anchor_holders(data: dict[str, Any], document: Document) -> dict[str, Any]:
-    """Files keep shared settings under a top-level key of their own choosing, which CC Run ignored."""
+    """Drop the top-level keys that only hold YAML anchors, which CC Run ignored."""
     holders = {key for key in document.anchor_holders if not closest(key, Chain.file_keys(), cutoff=0.8)}
     return {key: value for key, value in data.items() if key not in holders and not key.startswith("x-")}
 
 
 def _with_names(data: dict[str, Any], path: Path) -> dict[str, Any]:
-    """CC Run asks for no names."""
+    """Give the chain and its segments their default names, since CC Run asks for none."""
     for number, segment in enumerate(_segments_in(data), 1):
         if isinstance(segment, dict):
             segment["name"] = segment.get("name") or f"segment-{number}"
@@ -161,7 +161,7 @@ def _validate(data: dict[str, Any], root: Node) -> tuple[Chain | None, list[Prob
 
 
 def _sound_part(data: object) -> Segment:
-    """A segment without its faulty keys, so that its other faults are found in the same go."""
+    """Return a segment without its faulty keys, so that its other faults can be reported too."""
     if not isinstance(data, dict):
         return Segment()
     try:

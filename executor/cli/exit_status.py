@@ -81,7 +81,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
 
 
 def _flush() -> None:
-    """Python would flush at exit, and complain aloud of a reader that has left."""
+    """Flush the output now. At exit, Python would print an error if the reader of a pipe has left."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

@@ -1,4 +1,4 @@
-"""`ccr runs merge`: asks what a person must confirm, and merges, with or without the gate's pass."""
+"""The questions of `ccr runs merge`, which merges a kept run and can override the merge rules."""
 
 from executor.cli.terminal.output import say
 from executor.cli.terminal.questions import confirm
@@ -22,7 +22,7 @@ from executor.workspace.protocol import Workspace
 
 
 def merge_run(record: Record, *, yes: bool) -> int:
-    """Returns the exit status."""
+    """Merge a kept run, asking first where a person must confirm. Returns the exit status."""
     with recovery.hold_stopped_run(record) as workspace:
         if not _confirm_changes(record, workspace, yes):
             say(f"Nothing was merged. Read `ccr runs diff {record.state.id}`; --yes skips this.")
@@ -33,7 +33,10 @@ def merge_run(record: Record, *, yes: bool) -> int:
 
 
 def _confirm_changes(record: Record, workspace: Workspace, yes: bool) -> bool:
-    """Ask until nothing new turns up, since the user may edit the workspace while a question waits."""
+    """Have the user confirm sensitive files and deletions. Returns False if they decline.
+
+    It asks again if more turn up, since the user may edit the workspace while a question waits.
+    """
     state, seen = record.state, set[str]()
     while True:
         require_work(record, workspace)
@@ -52,7 +55,7 @@ def _confirm_changes(record: Record, workspace: Workspace, yes: bool) -> bool:
 
 
 def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outcome:
-    """What the user knew to be refused is merged on their word. A new failure is put to them first."""
+    """Merge, overriding an objection that the user already knows of. A new failure is put to them first."""
     state = record.state
     was_refused = state.outcome is not None and state.outcome.reason == "review"
     if (left := segment_order.next_index(state)) is None:

@@ -1,4 +1,4 @@
-"""What the commands that drive a run share: their options, and how they take signals."""
+"""The options that several commands share."""
 
 from typing import TYPE_CHECKING
 

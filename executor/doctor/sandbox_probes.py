@@ -1,4 +1,4 @@
-"""`ccr doctor --sandbox`: starts a real sandbox, and tries each of its walls in a harmless way."""
+"""`ccr doctor --sandbox`: starts a real sandbox, and tests each of its restrictions in a harmless way."""
 
 import secrets
 import socket

@@ -76,7 +76,7 @@ def _outcome_tone(state: RunState) -> str:
 
 
 def _reviews(timeline: Timeline) -> list[tuple[TimelineAttempt, bool]]:
-    """Newest first, each with whether it is its segment's last word."""
+    """Return the reviews, newest first, each with whether it is its segment's latest."""
     ended = [
         each for each in timeline.attempts if each.segment.review and (each.attempt.verdict or each.findings)
     ]

@@ -40,6 +40,8 @@ class Entry:
 
 @dataclass
 class TimelineAttempt:
+    """One attempt with its texts and its rows of activity."""
+
     attempt: Attempt
     segment: Segment
     round: int
@@ -53,6 +55,8 @@ class TimelineAttempt:
 
 
 class Timeline:
+    """All of a run's attempts, blocks and hosts, for the page."""
+
     def __init__(self, record: Record) -> None:
         self._record, self._room, self._events = record, ROOM, 0
         self.input = self._cut(record.input or "", MAX_TEXT)

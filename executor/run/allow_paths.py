@@ -1,4 +1,4 @@
-"""What a segment is granted: its paths outside the workspace, and the guard's policy."""
+"""Checks a segment's `allow_paths`, and lists the paths that a chain may never grant."""
 
 import os
 import sys
@@ -54,7 +54,7 @@ def _forbidden(state: RunState) -> dict[Path, str]:
 
 
 def _users_git_dirs(state: RunState) -> list[Path]:
-    """The source's, and those of the repository that ccr was started in, which --repo makes another."""
+    """Return the git directories of the source, and of the repository that ccr was started in."""
     found = git_dirs(state.location)
     if top := enclosing_checkout(Path(state.started_in)):
         found.append(top / ".git")

@@ -12,6 +12,7 @@ from executor.workspace.safe_files import remove_tree
 
 
 def has_unmerged_work(record: Record, workspace: Workspace) -> bool:
+    """Whether removing the workspace would lose work. This first seals edits and saves unsealed files."""
     state = record.state
     if not state.opened:
         return False
@@ -45,7 +46,7 @@ def discard_run(record: Record, workspace: Workspace) -> None:
 
 
 def clean_run(record: Record, *, dry_run: bool) -> str | None:
-    """Delete a run that holds nothing of value. Otherwise returns why it stays."""
+    """Delete a run that holds nothing of value, and return None. Otherwise return why it is kept."""
     try:
         with hold_stopped_run(record) as workspace:
             if has_unmerged_work(record, workspace):
@@ -69,6 +70,6 @@ def clean_run(record: Record, *, dry_run: bool) -> str | None:
 
 
 def _is_half_way(state: RunState) -> bool:
-    """Whether a model's answer, such as a plan, still waits for the segments that use it."""
+    """Whether a model has answered, as with a plan, and the segments that use the answer have yet to run."""
     answered = any(attempt.used_model for attempt in segment_order.finished(state))
     return state.opened and answered and segment_order.next_index(state) is not None

@@ -1,4 +1,8 @@
-"""How much a segment may still spend, by Claude Code's estimate."""
+"""Counts a run's cost against its caps, and works out how much a segment may still spend.
+
+The cost is Claude Code's own estimate. Tokens are counted in `containers.gateway.token_count`, and a batch's
+cap is in `executor.batch.cost_cap`.
+"""
 
 from executor.chain.schema import Segment
 from executor.run.record.state import RunState
@@ -18,7 +22,7 @@ def budget_for(state: RunState, segment: Segment) -> float | None:
 
 
 def binding_cap(state: RunState, segment: Segment) -> str:
-    """Names the cap that stopped `segment`, whose own cost is already counted."""
+    """Name the cap that stopped `segment`, for a message. Its own cost must already be counted."""
     if segment.max_cost_usd is None or cap_reached(state):
         return f"the chain's max_cost_usd (${state.chain.max_cost_usd:g})"
     return f"its max_cost_usd (${segment.max_cost_usd:g})"

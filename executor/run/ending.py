@@ -1,4 +1,4 @@
-"""How a run ends: its work is merged or kept, and its workspace goes only when nothing in it is needed."""
+"""Records how a run ended, and removes its workspace only if nothing in it is still needed."""
 
 from contextlib import suppress
 
@@ -13,6 +13,7 @@ from executor.workspace.safe_files import remove_tree
 
 
 def merged(record: Record, workspace: Workspace, commit: str | None) -> Outcome:
+    """End a run whose work was merged as `commit`."""
     state = record.state
     state.merging = False
     message = f"The work is merged into {state.location.start_branch or state.location.source}"
@@ -22,12 +23,14 @@ def merged(record: Record, workspace: Workspace, commit: str | None) -> Outcome:
 
 
 def not_merged(record: Record, workspace: Workspace, error: UnsafeMerge) -> Outcome:
+    """End a run that passed but could not be merged safely. Its work is kept."""
     record.state.withdraw_approval()
     outcome = Outcome(status="kept", reason=error.reason, message=str(error), commit=workspace.head())
     return _record(record, outcome)
 
 
 def unchanged(record: Record, workspace: Workspace) -> Outcome:
+    """End a run that passed and changed no file."""
     save_unsealed(record, workspace)
     outcome = Outcome(status="done", reason="no-changes", message="The run passed, and changed no file.")
     return _close(record, workspace, outcome)
@@ -41,7 +44,7 @@ def done_in_place(record: Record, workspace: Workspace) -> Outcome:
 
 
 def halted(record: Record, workspace: Workspace, halt: Halt) -> Outcome:
-    """End a run unmerged. This returns even on a full disk, so that the user learns where the work is."""
+    """End a run that failed or was stopped. It returns even on a full disk, to tell where the work is."""
     state = record.state
     in_place = not state.isolated
     status: Status = "failed" if halt.reason in ("error", "limit") else "kept"
@@ -58,7 +61,7 @@ def halted(record: Record, workspace: Workspace, halt: Halt) -> Outcome:
 
 
 def _nothing_happened(record: Record, workspace: Workspace) -> bool:
-    """As after a wrong key: the workspace would only be litter, and `resume` makes it anew."""
+    """Whether no segment did anything, as after a wrong key. `resume` can then make a new workspace."""
     state = record.state
     idle = all(each.sealed and each.used_model and not each.calls for each in state.attempts)
     return idle and not segment_order.finished(state) and not workspace.changes() and not state.saved
@@ -83,7 +86,7 @@ def _close(record: Record, workspace: Workspace, outcome: Outcome) -> Outcome:
 
 
 def remove_workspace(record: Record, workspace: Workspace) -> None:
-    """The record gives the workspace up first, so that a half-deleted tree is never taken for work."""
+    """Delete the workspace. The record says so first, so that a half-deleted tree is never taken for work."""
     state = record.state
     state.opened, state.leftovers = False, [state.location.root]
     record.save()

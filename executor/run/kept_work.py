@@ -15,7 +15,7 @@ from executor.workspace.protocol import Workspace
 
 
 def final_outcome(record: Record) -> Outcome | None:
-    """The outcome that no `resume` can change, if the run has one."""
+    """Return the run's outcome if `resume` has nothing left to do, or else None."""
     state = record.state
     if state.discarded:
         raise UsageError(f"Run {state.id} was discarded. Start a new one with `ccr chain`.")
@@ -41,7 +41,7 @@ def patch_of(record: Record) -> Iterator[bytes]:
 
 
 def require_work(record: Record, workspace: Workspace) -> None:
-    """Refuse a run with nothing to merge, and take in what the user has edited in its workspace."""
+    """Seal the user's edits in the workspace. Raises UsageError if the run has nothing that can be merged."""
     state = record.state
     if not state.isolated:
         raise UsageError(

@@ -1,4 +1,4 @@
-"""Finds recorded runs by their id, and says how each stands."""
+"""Finds recorded runs by their id, and names their status."""
 
 import os
 from contextlib import suppress
@@ -20,7 +20,7 @@ def all_runs(home: Path) -> tuple[list[Record], list[str]]:
 
 
 def find_run(home: Path, name: str) -> Record:
-    """`name` is an id, a unique prefix, or `last`."""
+    """Load the run that `name` means: an id, a unique prefix, or `last`."""
     if name == "last":
         return _last_run(home)
     matches = sorted(run_id for run_id in run_ids(home) if name and run_id.startswith(name.lower()))
@@ -61,7 +61,7 @@ def _repository_of(folder: Path) -> Path | None:
 
 
 def describe(record: Record) -> str:
-    """A run's state in a word or two."""
+    """Return a run's status in a word or two, such as `running` or `kept (review)`."""
     outcome = record.state.outcome
     if record.state.discarded:
         return "discarded"

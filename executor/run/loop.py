@@ -1,4 +1,4 @@
-"""The run loop: get ready, run segments with a pause after each, and pass the gate."""
+"""The run loop: open the workspace, run the segments with a pause after each, and apply the merge rules."""
 
 import threading
 from concurrent.futures import Future
@@ -122,7 +122,10 @@ class _Loop:
             self._pause(run_attempt(self._context, index))
 
     def _next_needs_approval(self) -> bool:
-        """Neither starting a run nor skipping a segment approves a command on the host, or a merge."""
+        """Whether the next step is a command on the host or a merge, which always needs its own approval.
+
+        Starting a run or skipping a segment does not count as that approval.
+        """
         state = self._state
         if (index := segment_order.next_index(state)) is None:
             on_host = not state.contained and pending_rechecks(state, self._workspace)
@@ -150,7 +153,9 @@ class _Loop:
             self._pause(None)
 
     def _deletes_more_than(self, shown: list[str]) -> bool:
-        """The user may have deleted files while the last question was on the screen."""
+        """Whether the merge would delete files beyond `shown`, as when the user deleted some during the
+        pause.
+        """
         unseen = set(deleted_outside(self._state, self._workspace)).difference(shown)
         return bool(unseen) and would_merge(self._state, self._workspace)
 
@@ -188,7 +193,7 @@ class _Loop:
         return merge_when_checked(self._context)
 
     def _reason_to_keep(self, changes: list[Change]) -> Halt | None:
-        """Why work that passes is not to be merged now."""
+        """Return why work that passed must not be merged now, or None if it may be."""
         state = self._state
         if state.keep:
             return Halt("requested", "The run passed, and its work is kept, not merged.")

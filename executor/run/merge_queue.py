@@ -58,7 +58,7 @@ def _check_and_merge(context: RunContext) -> str | None:
 
 
 def recheck(context: RunContext, candidate: MergeCandidate | None = None) -> None:
-    """Run the reviews that have not passed on `candidate`, or on the last seal. Raises Halt if one fails."""
+    """Run the checks that have not passed on `candidate`, or on the last seal. Raises Halt if one fails."""
     record, workspace = context.record, context.workspace
     if not rechecked_reviews(record.state):
         return
@@ -83,7 +83,7 @@ def _failure(attempt: Attempt, *, is_merge: bool) -> str:
 
 
 def waiting_for(context: RunContext, what: str) -> Callable[[], None]:
-    """What a lock calls while it waits: this says `what` once, and lets a signal end the wait."""
+    """Return a callback for a lock's wait. It reports `what` once, and lets a signal end the wait."""
     unsaid = [what]
 
     def waiting() -> None:

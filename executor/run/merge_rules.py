@@ -1,4 +1,8 @@
-"""The rules that decide whether finished work may be merged. A verdict belongs to the tree that it saw."""
+"""The rules that decide whether finished work may be merged.
+
+A verdict counts only for the tree of files that the review saw. A check (a `run:` review) runs again on any
+other tree, which `merge_queue` does.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -46,7 +50,7 @@ def _refusal(review: Attempt) -> str:
 
 
 def _refusal_still_applies(state: RunState, review: Attempt, tree: str) -> bool:
-    """Whether a model refused the work, and neither a person nor a working segment has changed it since."""
+    """Whether a model's review did not pass, and no person or segment has changed the work since."""
     if review.status == "skipped" or review.verdict == "pass":
         return False
     return review.tree == tree or not (_edited_after(state, review) or _work_after(state, review))
@@ -64,7 +68,7 @@ def _edited_after(state: RunState, review: Attempt) -> bool:
 
 
 def _work_after(state: RunState, review: Attempt) -> Attempt | None:
-    """The first later attempt that changed files and is no review's."""
+    """Return the first attempt after `review` that changed files and is not itself a review."""
     later = (attempt for attempt in state.attempts[review.number :] if attempt.status != "rolled-back")
     working = (attempt for attempt in later if not state.chain.segments[attempt.index].review)
     return next((attempt for attempt in working if attempt.changed_files), None)
@@ -82,7 +86,7 @@ def rechecked_reviews(state: RunState) -> list[int]:
 
 
 def rechecks_due(state: RunState, tree: str) -> list[int]:
-    """Those of `rechecked_reviews` whose last word on `tree` is not a pass."""
+    """Return those of `rechecked_reviews` whose latest verdict on `tree` is not a pass."""
     said = {
         each.index: each.verdict for each in state.attempts if each.status == "done" and each.tree == tree
     }
@@ -90,18 +94,23 @@ def rechecks_due(state: RunState, tree: str) -> list[int]:
 
 
 def pending_rechecks(state: RunState, workspace: Workspace) -> list[int]:
-    """The reviews that the gate will run again on the finished work, whatever the user's branch does."""
+    """Return the checks that will run again on the finished work, even if the user's branch has not moved."""
     tree = workspace.tree()
     return [] if review_objection(state, tree) else rechecks_due(state, tree)
 
 
 def ran_before_any_model(state: RunState, index: int) -> bool:
-    """If so, the chain granted the review's hosts and paths to the user's code, and not to a model's."""
+    """Whether the check at `index` ran before any model did.
+
+    If so, its hosts and paths were granted to the user's own code, and a recheck must not give them to a
+    model's.
+    """
     review = last_finished(state)[index]
     return not any(attempt.used_model for attempt in state.attempts[: review.number])
 
 
 def _is_precondition(state: RunState, review: Attempt) -> bool:
+    """Whether the check ran on the untouched starting files, and so says nothing about the work."""
     earlier = state.attempts[: review.number - 1]
     changed = any(
         (each.changed_files and each.status != "rolled-back") or each.edited_after for each in earlier
@@ -117,7 +126,7 @@ def would_merge(state: RunState, workspace: Workspace) -> bool:
 
 
 def mark_sensitive(state: RunState, changes: Iterable[Change]) -> list[Change]:
-    """`changes` with the chain file marked as sensitive too, and the sensitive ones first."""
+    """Return `changes` with the sensitive ones first. The chain file counts as sensitive too."""
     chain_file, source = Path(state.chain_file), Path(state.location.source)
     spellings = (chain_file.resolve(), chain_file.parent.resolve() / chain_file.name)
     names = {

@@ -36,7 +36,7 @@ def deleted_outside(state: RunState, workspace: Workspace, *, if_in_doubt: bool 
 def _spans_outside_segments(
     state: RunState, base: str, tip: str, if_in_doubt: bool
 ) -> Iterator[tuple[str, str]]:
-    """The first and last seal of each stretch of the history that is no segment's."""
+    """Yield the first and last seal of each stretch of the history in which no segment was at work."""
     for attempt in state.attempts:
         is_doubtful = attempt.emptied or (attempt.sealed_late and if_in_doubt)
         counts = attempt.kind == "segment" and attempt.status != "rolled-back" and not is_doubtful

@@ -11,6 +11,8 @@ from executor.workspace.protocol import Workspace
 
 @dataclass(frozen=True)
 class Pause:
+    """What a person is asked to approve."""
+
     record: Record
     workspace: Workspace
     after: Attempt | None
@@ -20,6 +22,8 @@ class Pause:
 
 @dataclass(frozen=True)
 class Choice:
+    """A person's answer at a pause."""
+
     action: Literal["go", "skip", "edit", "redo", "stop"]
     text: str = ""
     """The upcoming segment's new prompt, or the note for the segment that runs again."""

@@ -104,7 +104,7 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
 
 
 def _require_answers(record: Record) -> None:
-    """A later prompt would get an empty text where an answer was lost."""
+    """Raise UsageError if a finished segment's answer is lost, since a later prompt may need it."""
     for attempt in segment_order.finished(record.state):
         if attempt.status == "done" and not (path := record.folder_of(attempt) / "answer.md").exists():
             raise UsageError(

@@ -1,4 +1,4 @@
-"""What can be done with a recorded run: find it, recover it after a kill, merge, discard or clean it."""
+"""Recovers a run whose ccr was killed: ends its processes, seals its work and records an outcome."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from executor.workspace.protocol import Workspace
 from executor.workspace.safe_files import remove_tree
 
 LOCK_WAIT = 3
-"""Seconds. Another `ccr runs` holds a record for a moment, which does not make the run live."""
+"""How many seconds to wait for a record, since another `ccr runs` may hold it for a moment."""
 
 
 def _needs_no_recovery(record: Record) -> bool:
@@ -26,12 +26,12 @@ def _needs_no_recovery(record: Record) -> bool:
 
 
 def _end_processes(record: Record) -> bool:
-    """End whatever is left of a run that is held. True if its processes are now known to be gone."""
+    """End any process that is left of a held run. Returns whether they are now known to be gone."""
     return _needs_no_recovery(record) or sweep(record.state.backend, record.state.id, record.home)
 
 
 def recover_if_dead(record: Record) -> bool:
-    """Seal what a killed run left. False if the run is live, or its processes may be."""
+    """Seal what a killed run left. Returns False if the run is live, or its processes may be."""
     if _needs_no_recovery(record):
         return True
     try:
@@ -47,9 +47,10 @@ def recover_if_dead(record: Record) -> bool:
 
 @contextmanager
 def hold_stopped_run(record: Record, *, to_discard: bool = False) -> Iterator[Workspace]:
-    """Hold a run that is over, with all its work sealed and none of its processes left.
+    """Lock a run that is over, seal all its work, and yield its workspace.
 
-    Work that cannot be sealed, as on a full disk, does not stop a caller who is `to_discard` it.
+    Raises UsageError if a process of the run may be left. With `to_discard`, work that cannot be sealed, as
+    on a full disk, is no error.
     """
     with record.held(LOCK_WAIT):
         require_whole_record(record)
@@ -69,7 +70,10 @@ def hold_stopped_run(record: Record, *, to_discard: bool = False) -> Iterator[Wo
 
 
 def require_whole_record(record: Record) -> None:
-    """Without what ccr stored of it, a workspace would look empty, and be made anew or deleted."""
+    """Raise UsageError if part of what ccr stored about the workspace is lost.
+
+    Such a workspace would look empty, and be made anew or deleted.
+    """
     location = record.state.location
     try:
         if record.state.opened:
@@ -86,7 +90,7 @@ def require_whole_record(record: Record) -> None:
 
 
 def _seal_killed_run(record: Record) -> None:
-    """Finish what a run that is dead, with all its processes, left half done."""
+    """Finish the seal, rollback or recheck that a killed run left half done, and record its outcome."""
     state = record.state
     if _needs_no_recovery(record):
         return

@@ -4,7 +4,7 @@ from executor.run.record.state import Attempt, RunState
 
 
 def finished(state: RunState) -> list[Attempt]:
-    """The attempts that moved the chain on, which the gate's rechecks do not."""
+    """Return the attempts that moved the chain on: those that were done or skipped, and are no recheck."""
     return [each for each in state.attempts if each.kind == "segment" and each.status in ("done", "skipped")]
 
 
@@ -14,7 +14,10 @@ def last_finished(state: RunState) -> dict[int, Attempt]:
 
 
 def unfinished(state: RunState, before: Attempt | None = None) -> list[Attempt]:
-    """The attempts that broke off just before this one, or the next, and left it their partial work."""
+    """Return the failed or interrupted attempts just before `before`, or before the next attempt.
+
+    Their partial work is still in the files.
+    """
     broken: list[Attempt] = []
     for attempt in reversed(state.attempts[: before.number - 1 if before else None]):
         if attempt.kind != "segment" or attempt.status not in ("running", "failed", "interrupted"):
@@ -34,6 +37,7 @@ def rounds_used_up(state: RunState) -> bool:
 
 
 def next_index(state: RunState) -> int | None:
+    """Return the index of the segment that runs next, or None if the chain is over."""
     segments, done = state.chain.segments, finished(state)
     if not done:
         return 0

@@ -8,6 +8,8 @@ from executor.run.record.state import Reason
 
 
 class Halt(Exception):
+    """Ends a run early, for a reason that becomes its outcome."""
+
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.reason = reason

@@ -1,1 +1,1 @@
-"""Where segments work, and how their work is sealed and handed back."""
+"""Where segments work, and how their work is sealed and merged."""

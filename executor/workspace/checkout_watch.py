@@ -17,6 +17,8 @@ _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """The state of the user's files at one moment, to compare with a later one."""
+
     files: Stamps = field(default_factory=dict)
     """In a repository, only those that differ from `head`."""
     head: str | None = None
@@ -59,7 +61,7 @@ def _of_checkout(location: WorkspaceLocation) -> Fingerprint:
 
 
 def _of_git_directory(source: Path, common: Path) -> Stamps:
-    """The parts that can make git run a program."""
+    """Return the stamps of the configuration and the hooks, which can make git run a program."""
     name = (common.relative_to(source) if common.is_relative_to(source) else common).as_posix()
     found = {f"{name}/config": stamp(lstat_or_none(common / "config"))}
     if is_folder(os.path.join(common, "hooks")):

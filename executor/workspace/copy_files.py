@@ -20,7 +20,10 @@ _REPORT_EVERY = 10_000
 
 
 def locate(location: WorkspaceLocation, names: Sequence[str]) -> list[str]:
-    """Each name as a path from the source's root. Raises unless it is there and stays inside."""
+    """Return each name as a path from the source's root.
+
+    Raises UsageError if it is missing or leads outside.
+    """
     source, paths = Path(location.source), []
     for name in names:
         if not source.is_absolute():

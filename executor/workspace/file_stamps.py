@@ -1,4 +1,4 @@
-"""Tells which files changed in a folder where git is no help."""
+"""Tells which files changed without git, by their stamps: each file's mode, size and time."""
 
 import json
 import os
@@ -43,7 +43,7 @@ def holds_dependencies(root: Path, folder: str) -> bool:
 
 
 def work_files(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """The files and links that are someone's work: not git's, a review's notes, dependencies or caches."""
+    """Yield the files and links below `root`, except git's, a review's notes, dependencies and caches."""
 
     def enter(folder: str) -> bool:
         return folder.rpartition("/")[2] not in (".git", NOTES) and not holds_dependencies(root, folder)

@@ -26,7 +26,7 @@ def plan_location(
     home: Path,
     chain_file: Path | None = None,
 ) -> tuple[WorkspaceLocation, list[str]]:
-    """Where the run would work, and warnings. Changes nothing."""
+    """Return where the run would work, and warnings. This changes nothing."""
     if git_version() < OLDEST:
         raise UsageError(f"ccr needs git {'.'.join(map(str, OLDEST))} or later. Upgrade git and try again.")
     home = home.resolve()
@@ -109,7 +109,7 @@ def _ref_name(chain_name: str) -> str:
 
 
 def relocated(location: WorkspaceLocation, home: Path, run_id: str) -> WorkspaceLocation:
-    """`place` as it is under `home`, to which the user may have moved CCR_HOME since it was recorded."""
+    """Return `location` as it is under `home`, in case the user has moved CCR_HOME since it was recorded."""
     store, root = home.resolve() / "runs" / run_id / "store", home.resolve() / "work" / run_id
     if str(store) == location.store:
         return location

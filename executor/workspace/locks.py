@@ -1,4 +1,4 @@
-"""Locks that the git processes started under them keep, should ccr be killed first."""
+"""File locks that a git process inherits, so that they last until it ends even if ccr is killed first."""
 
 import hashlib
 import os
@@ -24,13 +24,13 @@ Waiting = Callable[[], None]
 def lock_between_runs(
     location: WorkspaceLocation, shared: Path, waiting: Waiting | None = None
 ) -> AbstractContextManager[None]:
-    """Take turns with other runs at a repository or folder."""
+    """Lock `shared`, a repository or folder, against the other runs of this CCR_HOME."""
     name = hashlib.sha256(os.fsencode(shared)).hexdigest()[:16]
     return locked(Path(location.store).parents[2] / "locks" / name, waiting)
 
 
 def _wait(try_lock: Callable[[], bool], path: Path, waiting: Waiting | None) -> None:
-    """Without `waiting`, the wait ends after PATIENCE seconds."""
+    """Call `try_lock` until it succeeds. Without `waiting`, this gives up after LOCK_TIMEOUT seconds."""
     deadline = time.monotonic() + LOCK_TIMEOUT
     while not try_lock():
         if waiting:

@@ -1,4 +1,4 @@
-"""What the run loop needs of a workspace: open it, lend it to a segment, seal it, hand it back."""
+"""What the run loop needs of a workspace: open it, give it to a segment, seal it, and merge it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -66,7 +66,7 @@ class MergeCandidate:
 
 
 class UnsafeMerge(CcrError):
-    """The work was not handed back, and the user's files are as they were."""
+    """The work was not merged, and the user's files are as they were."""
 
     exit_code = 4
 
@@ -112,10 +112,11 @@ class Workspace(Protocol):
     def seal(self, segment: str, *, by_user: bool = False) -> Seal:
         """Commit whatever changed since the last seal. With `by_user`, no segment has run since then."""
 
-    def head(self) -> str | None: ...
+    def head(self) -> str | None:
+        """Return the commit of the last seal, or None in place."""
 
     def tree(self) -> str:
-        """A name for the files as they were last sealed. It is the same whenever they are the same."""
+        """Return an id for the files as they were last sealed. Equal files have an equal id."""
 
     def roll_back(self, commit: str, *, keep: Collection[str] = ()) -> None:
         """Return the files to an earlier seal. The seals after it stay reachable until `remove`.
@@ -124,7 +125,7 @@ class Workspace(Protocol):
         """
 
     def changes(self) -> list[Change]:
-        """What the sealed work changes in all."""
+        """Return what the sealed work changes since the start."""
 
     def changes_between(self, old: str, new: str) -> list[Change]:
         """How two seals differ."""
@@ -136,13 +137,13 @@ class Workspace(Protocol):
         """Copy out what no seal can hold, such as ignored output and edits in a submodule, and name it."""
 
     def prepared_for_recheck(self, commit: str | None) -> AbstractContextManager[None]:
-        """Hold the files of `commit`, or of the last seal, for checks. On leaving, all is as before.
+        """Put the files of `commit`, or of the last seal, into the workspace. On leaving, all is as before.
 
-        Meanwhile `seal` commits nothing: it throws away what a check changed. In place nothing is undone.
+        Meanwhile `seal` commits nothing, and throws away what a check changed. In place nothing is undone.
         """
 
     def undo_recheck(self) -> None:
-        """Undo a trial that a killed ccr left, if there is one."""
+        """Put the files back if a ccr was killed during a recheck."""
 
     def require_mergeable(self) -> None:
         """Raise UsageError, naming another way to take the work, if this kind is never merged."""
@@ -151,7 +152,10 @@ class Workspace(Protocol):
         """Keep other runs from merging into the same files. `waiting` is called while another does."""
 
     def merge_candidate(self) -> MergeCandidate | None:
-        """Build the merge without touching the user's files, or raise UnsafeMerge. None if it is done."""
+        """Build the merge without touching the user's files, or raise UnsafeMerge.
+
+        Returns None if the user has all the work already.
+        """
 
     def merge(self, checked: MergeCandidate | None = None) -> str | None:
         """Merge the sealed work into the user's files, or raise UnsafeMerge. Returns their new commit.

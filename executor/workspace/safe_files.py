@@ -20,7 +20,7 @@ _HUGE = 1 << 30
 
 
 def native_path(path: Path | str) -> str:
-    """An absolute path spelled so that Windows takes it at any length, and takes `nul` for a file."""
+    """Spell an absolute path so that Windows takes it at any length, and takes `nul` for a file's name."""
     text = os.fspath(path)
     if sys.platform != "win32" or text.startswith("\\\\?\\"):
         return text
@@ -29,7 +29,7 @@ def native_path(path: Path | str) -> str:
 
 
 def lstat_or_none(path: Path | str) -> os.stat_result | None:
-    """`lstat`, or None where there is nothing to see."""
+    """Return `os.lstat` of `path`, or None if that fails."""
     try:
         return os.lstat(native_path(path))
     except OSError:
@@ -51,7 +51,7 @@ def is_junction(entry: os.DirEntry[str]) -> bool:
 
 
 def is_huge_sparse_file(path: Path, info: os.stat_result) -> bool:
-    """A huge file that is nearly all holes, as a database or a disk image can be. Reading it takes hours."""
+    """Whether a file is huge and nearly all holes, as a disk image can be. Reading one takes hours."""
     if sys.platform == "win32" or info.st_size <= _HUGE or info.st_blocks * 512 > info.st_size // 100:
         return False
     # ZFS counts a new file's blocks only some seconds later.
@@ -68,7 +68,7 @@ def parents_of(path: str) -> list[str]:
 
 
 def blocking_parent(root: Path, path: str) -> str | None:
-    """The link or file that stands where `path` needs a folder."""
+    """Return the first folder above `path` that is really a link or a file, or None if there is none."""
     for parent in parents_of(path):
         if not is_folder(root / parent):
             return parent if lstat_or_none(root / parent) else None
@@ -164,7 +164,7 @@ def open_private(path: str, flags: int) -> int:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """For ccr's own files, which only the user may read."""
+    """Replace one of ccr's own files in one step. Only the user may read it."""
     draft = path.with_name(f"{path.name}.new")
     with open(draft, "wb", opener=open_private) as file:
         # A file name that is not UTF-8, or a model's broken escape, holds surrogates.

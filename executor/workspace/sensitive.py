@@ -1,4 +1,7 @@
-"""Which changed files the user's machine or CI would run unasked. A tripwire, not a boundary."""
+"""Finds the changed files that the user's machine or CI would run unasked.
+
+It matches known names and git's settings, so it warns of the usual cases and cannot find them all.
+"""
 
 import functools
 import os
@@ -45,7 +48,7 @@ _NAMES = f"{_HOOKS} {_TOOLS} {_GIT} {_CI}".split()
 
 
 def _any_of(names: Sequence[str], *, start: str, end: str = "(/|$)") -> re.Pattern[str]:
-    """Matches those files or folders. A `*` stays within one name."""
+    """Return a pattern that matches any of these files or folders. A `*` stays within one name."""
     choices = "|".join(map(re.escape, names)).replace(r"\*", "[^/]*")
     return re.compile(f"{start}({choices or '(?!)'}){end}")
 

@@ -17,7 +17,7 @@ class WorkspaceState:
     base: str | None = None
     tip: str | None = None
     former_bases: list[str] = field(default_factory=list)
-    """Those of a snapshot or clone that was removed before any work was done, and then made anew."""
+    """The bases of a snapshot or clone that was removed before any work was done, and then made anew."""
     unborn: bool = False
     """The user's branch had no commit, so `base` is an empty one of ours."""
     git_dir: str = ""
@@ -28,8 +28,9 @@ class WorkspaceState:
     run_unasked: list[str] = field(default_factory=list)
     """Paths in the repository that the user's git configuration makes sensitive."""
     lent: str | None = None
-    """The scratch git directory, while a segment has it."""
+    """The path of the scratch git directory, while a segment has it."""
     subjects: list[str] = field(default_factory=list)
+    """The subjects of the agent's commits, for the next seal's message."""
     start_branch: str | None = None
     """The branch that was cloned."""
     left_out: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Saves what no seal can hold before the workspace goes."""
+"""Saves the files that no seal can hold, such as ignored output, before the workspace is removed."""
 
 import os
 import posixpath

@@ -88,7 +88,7 @@ def collect(process):
 
 BEAT = """
 import sys, time
-for _ in range(3000):
+for _ in range(9000):
     with open("beat", "a") as file:
         file.write(".")
     time.sleep(0.01)

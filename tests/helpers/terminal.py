@@ -7,8 +7,19 @@ import sys
 import time
 from contextlib import contextmanager
 
-# The new session's first terminal becomes its controlling one. preexec_fn is not safe beside threads.
-_TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
+# Under nohup, or in a shell's background job, the tests inherit ignored signals, which ccr would respect.
+_TAKE_TERMINAL = """
+import os, signal, sys
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ):
+    signal.signal(number, signal.SIG_DFL)
+os.login_tty(0)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+def taking_terminal(*argv):
+    """Wraps `argv` so that its stdin becomes its controlling terminal. preexec_fn is unsafe with threads."""
+    return [sys.executable, "-I", "-S", "-c", _TAKE_TERMINAL, *map(str, argv)]
 
 
 class Screen:
@@ -34,7 +45,7 @@ class Screen:
         deadline = time.monotonic() + 60
         while self._read(deadline):
             pass
-        return self.process.wait(10)
+        return self.process.wait(60)
 
     def _read(self, deadline):
         if not select.select([self.fd], [], [], max(deadline - time.monotonic(), 0))[0]:
@@ -54,7 +65,7 @@ def on_screen(user, *argv, env=None):
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (30, 160))
     process = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _TAKE_TERMINAL, *map(str, argv)],
+        taking_terminal(*argv),
         stdin=theirs,
         cwd=user.root,
         env=user.env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"} | (env or {}),

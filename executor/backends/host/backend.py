@@ -1,4 +1,4 @@
-"""Runs segments on the host, as the user. It keeps secrets out of their environment, and is no boundary."""
+"""Runs segments on the host, as the user. It keeps secrets out of their environment, but confines nothing."""
 
 import os
 import sys

@@ -63,7 +63,7 @@ class ProcessTree:
 
 
 def await_end(folder: Path, seconds: float = 5) -> bool:
-    """Whether a dead run's keeper has finished. It holds the lock until its last process is gone."""
+    """Wait until a dead run's keeper has ended all its processes. Returns False if `seconds` pass first."""
     deadline = time.monotonic() + seconds
     try:
         with open(folder / _LOCK, "rb") as lock:

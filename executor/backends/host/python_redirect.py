@@ -18,7 +18,10 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 
 
 def _in_workspace(path: str) -> str:
-    """The workspace's twin of a path in the checkout. Any other path, or one of a dependency, stays."""
+    """Map a path in the checkout to the same path in the workspace.
+
+    A dependency's path, or any other, stays.
+    """
     checkout, real = os.environ["CCR_CHECKOUT"], os.path.realpath(path)
     if not _is_below(real, checkout) or "site-packages" in real[len(checkout) :].split(os.sep):
         return path

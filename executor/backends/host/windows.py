@@ -137,5 +137,5 @@ class ProcessTree:
 
 
 def await_end(folder: Path) -> bool:
-    """A dead ccr's handles are closed, and the job's processes went with them."""
+    """Return True at once. Windows closed the dead ccr's handles, which ended the job's processes."""
     return True

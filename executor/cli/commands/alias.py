@@ -1,4 +1,4 @@
-"""`ccr alias`, `ccr unalias` and `ccr default`."""
+"""`ccr alias`."""
 
 import click
 

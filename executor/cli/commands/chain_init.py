@@ -1,4 +1,4 @@
-"""`ccr chain init` and `ccr chain schema`."""
+"""`ccr chain init`."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +33,9 @@ def init(template: str) -> None:
 
 
 def _starting_profile() -> str | None:
-    """The default profile, the last used, cc-switch's current one, or else the first; one with a key."""
+    """Choose the first profile with a key among the default, the last used, cc-switch's current, and the
+    rest.
+    """
     from profiles.catalog import load_catalog
 
     catalog = load_catalog()

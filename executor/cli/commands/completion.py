@@ -1,4 +1,4 @@
-"""Tab completion: click's scripts, the names that they offer, and `ccr completion`."""
+"""`ccr completion`, which prints or installs a shell's completion script."""
 
 import os
 

@@ -19,7 +19,9 @@ from profiles.locations import ccr_home
 
 @click.command()
 @click.argument("name", required=False, shell_complete=complete_profile)
-@click.option("--sandbox", is_flag=True, help="Also start a real sandbox, and test its walls from inside.")
+@click.option(
+    "--sandbox", is_flag=True, help="Also start a real sandbox, and test its restrictions from inside."
+)
 def doctor(name: str | None, sandbox: bool) -> None:
     """Check git, Claude Code, the Docker engine and every profile's provider; or only the profile NAME.
 

@@ -1,4 +1,4 @@
-"""`ccr ls` and `ccr show`."""
+"""`ccr ls`."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`ccr profile add` and `ccr edit`, which write the user's own profiles."""
+"""`ccr profile add`, which writes one of the user's own profiles."""
 
 import os
 import shlex

@@ -18,7 +18,7 @@ def warn(message: str) -> None:
 
 
 def show_warnings(catalog: Catalog) -> None:
-    """Best called once a name is resolved, since a failure repeats the warnings that bear on it."""
+    """Print the catalog's warnings. Call it after resolving a name, since a failure there repeats them."""
     for warning in catalog.warnings:
         warn(warning)
 

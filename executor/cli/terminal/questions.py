@@ -11,7 +11,10 @@ def on_terminal() -> bool:
 
 
 def forget_typing() -> None:
-    """Keys pressed before a question was on the screen must not answer it. Piped answers stay."""
+    """Drop keys that were pressed before a question was shown, so that they cannot answer it.
+
+    Piped answers stay.
+    """
     if not on_terminal():
         return
     if sys.platform == "win32":
@@ -27,7 +30,7 @@ def forget_typing() -> None:
 
 
 def ask(question: str) -> str | None:
-    """One line, or None at the end of input."""
+    """Print `question` and return the line that answers it, or None at the end of input."""
     try:
         click.echo(question, err=True, nl=False)
         if on_terminal():

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def on_signals(react: Callable[[], None]) -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a closed terminal call `react`, unless ignored as under nohup."""
+    """Call `react` on Ctrl-C, SIGTERM or a closed terminal.
+
+    A signal that is ignored, as by nohup, stays so.
+    """
     numbers = [
         getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
     ]
@@ -24,7 +27,7 @@ def on_signals(react: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def ctrl_c_left_to_tool() -> Iterator[None]:
-    """In a pager or an editor, Ctrl-C cancels a search or a command. It does not mean the run."""
+    """Ignore Ctrl-C while a pager or an editor runs, where it only cancels a search or a command."""
     before = signal.signal(signal.SIGINT, lambda *_: None)  # SIG_IGN would pass to the tool
     try:
         yield

@@ -28,6 +28,8 @@ def make_progress(batch: Batch, loop: BatchLoop) -> "LineProgress":
 
 
 class LineProgress:
+    """Prints a line when a job starts or ends."""
+
     shows_starts = True
 
     def __init__(self, batch: Batch, loop: BatchLoop) -> None:
@@ -41,7 +43,7 @@ class LineProgress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Lines leave nothing to take down."""
+        """Printed lines need no clearing up."""
 
     def show(self, number: int, result: JobResult) -> None:
         repo = one_line(self._batch.repo(number))
@@ -72,6 +74,8 @@ def _ending(repo: str, result: JobResult) -> str:
 
 
 class LiveProgress(LineProgress):
+    """Also keeps a table of the running jobs at the bottom of the terminal."""
+
     shows_starts = False
 
     def __init__(self, batch: Batch, loop: BatchLoop) -> None:

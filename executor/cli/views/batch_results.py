@@ -24,7 +24,7 @@ _JUSTIFY = (str.rjust, str.ljust, str.ljust, str.rjust, str.rjust, str.rjust, st
 
 
 def describe_plan(request: RunRequest) -> str:
-    """Runs where the jobs will. A plan holds keys, so only this text leaves a worker."""
+    """Return the plan as text. This runs on each worker, and a plan's keys must not leave it."""
     plan = plan_for_any_repo(request)
     return "\n".join([*plan_lines(plan, dry_run=True), *map(warning, plan.warnings)])
 

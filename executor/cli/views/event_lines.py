@@ -29,10 +29,10 @@ class LineView:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Lines leave nothing to take down."""
+        """Printed lines need no clearing up."""
 
     def suspended(self) -> AbstractContextManager[None]:
-        """Leave the terminal to a question."""
+        """Stop drawing while a question uses the terminal."""
         return nullcontext()
 
     def show(self, event: events.Event) -> None:

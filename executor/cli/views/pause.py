@@ -122,7 +122,7 @@ def _keys(pause: Pause) -> dict[str, str]:
 
 
 def _choose(key: str, pause: Pause) -> Choice | None:
-    """None asks again."""
+    """Act on a key that the user typed. Returns None if the question should be asked again."""
     if key == "d":
         # Before a merge it is the whole run that is approved.
         since = _attempts(pause)[0].before if pause.after and pause.upcoming else None

@@ -43,7 +43,7 @@ def plan_lines(plan: Plan, *, dry_run: bool = False) -> Iterator[str]:
 
 
 def grant_lines(plan: Plan) -> Iterator[str]:
-    """What must be seen even under `-q`."""
+    """Yield the lines that name the granted files, paths and hosts, which are shown even under `-q`."""
     if copies := plan.state.chain.copy_files:
         yield one_line(f"Copied into the workspace: {', '.join(copies)}")
     for step in plan.steps.values():

@@ -20,7 +20,7 @@ from executor.wording import duration, size
 
 
 def recover(record: Record) -> None:
-    """A run that cannot be sealed yet can still be looked at."""
+    """Seal the run if it was killed. A failure is only a warning, so that the run can still be shown."""
     try:
         recovery.recover_if_dead(record)
     except (CcrError, OSError) as error:

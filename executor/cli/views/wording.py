@@ -44,7 +44,7 @@ def clipped(text: str, width: int = 200) -> str:
 
 
 def quoted(text: str, most: int | None = None) -> Iterator[str]:
-    """Another's text behind a margin, so that it cannot pass for ccr's own."""
+    """Yield a model's or a command's text behind a margin, so that it cannot pass for ccr's own."""
     lines = plain(text).strip("\n").split("\n")
     for line in lines[:most]:
         yield f"  {click.style('|', dim=True)} {line if most is None else clipped(line.expandtabs(4), 2000)}"
@@ -53,7 +53,10 @@ def quoted(text: str, most: int | None = None) -> Iterator[str]:
 
 
 def change_lines(changes: Iterable[Change], total: int, most: int = 30) -> Iterator[str]:
-    """`changes` comes with the sensitive ones first, and none of those is left out."""
+    """Yield a line for each of up to `most` changes.
+
+    Sensitive ones must come first, and are never left out.
+    """
     shown = 0
     for change in changes:
         if shown >= most and not change.sensitive:

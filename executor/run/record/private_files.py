@@ -1,4 +1,4 @@
-"""How records reach the disk: private to the user, and never without limit."""
+"""Writes a record's folders and logs so that only the user can read them, and no log grows without limit."""
 
 import threading
 from contextlib import suppress

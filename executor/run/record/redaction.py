@@ -1,4 +1,7 @@
-"""A record holds `[secret]` where the chain or the input held one. That text must never run in its place."""
+"""Gets back the chain and the input of a run whose record holds `[secret]` in place of a secret.
+
+That mark must never be run in place of the real text.
+"""
 
 import re
 from pathlib import Path
@@ -16,7 +19,7 @@ def _was_redacted(state: RunState, part: str, text: str) -> bool:
 
 
 def original_chain(record: Record) -> Chain:
-    """The chain as it was run. If the record lacks a secret of it, the chain file is read again."""
+    """Return the chain as it was run, reading the chain file again if the record lacks a secret in it."""
     state = record.state
     refuse_unknown_keys(f"run {state.id}", record.unknown_chain_keys)
     if not _was_redacted(state, "chain", state.chain.model_dump_json()):
@@ -35,7 +38,7 @@ def original_chain(record: Record) -> Chain:
 
 
 def original_input(record: Record, given: str | None) -> str | None:
-    """The input as it was run. If the record lacks it, or a secret of it, it must be `given` again."""
+    """Return the input as it was run. If the record lacks it, or a secret in it, it must be `given` again."""
     state, recorded = record.state, record.input
     if given is not None:
         check_input(state.chain, given)
@@ -58,7 +61,7 @@ def original_input(record: Record, given: str | None) -> str | None:
 
 
 def redacted_edits(state: RunState) -> list[str]:
-    """Warnings for what the user typed at a pause, which cannot be had again."""
+    """Return a warning if a prompt or note typed at a pause held a secret, which cannot be recovered."""
     typed = {"prompts": "".join(state.prompts.values()), "note": state.note or ""}
     if any(_was_redacted(state, part, text) for part, text in typed.items()):
         return [f"A prompt or a note that you typed at a pause held a secret. The model gets {MARK} there."]
@@ -66,7 +69,7 @@ def redacted_edits(state: RunState) -> list[str]:
 
 
 def _matches(recorded: object, original: object) -> bool:
-    """Whether they are the same but for what stands where the record has its mark."""
+    """Whether `recorded` equals `original`, apart from the secrets that were replaced by the mark."""
     match recorded, original:
         case str(), str():
             pattern = r"[^\s'\"]+( [^\s'\"]+){0,3}?".join(map(re.escape, recorded.split(MARK)))

@@ -67,7 +67,7 @@ class Attempt(Stored):
     attempt: int
     """Its place among this segment's attempts, from 1."""
     kind: Literal["segment", "recheck"] = "segment"
-    """A recheck runs a `run:` review again at the gate. It does not move the chain on."""
+    """A recheck runs a `run:` review again before the merge. It does not move the chain on."""
     status: Literal["running", "done", "failed", "interrupted", "skipped", "rolled-back"] = "running"
     message: str = ""
     """Why it failed, or why the review gave no `pass`."""
@@ -85,12 +85,12 @@ class Attempt(Stored):
     commit: str | None = None
     """The workspace's newest seal after the attempt, which equals `before` if it changed nothing."""
     tree: str | None = None
-    """For a review, the workspace's name for the files that it was given."""
+    """For a review, the id of the tree of files that it was given."""
     sealed: bool = False
     sealed_late: bool = False
     """It was sealed only after its run had ended, so the seal may hold what someone else did meanwhile."""
     emptied: bool = False
-    """That late seal deleted more files than it left."""
+    """The late seal deleted more files than it left, so someone probably emptied the workspace."""
     changes: list[Change] = Field(default_factory=list)
     """The first of the files that it changed, sensitive ones first."""
     changed: int = 0
@@ -107,6 +107,8 @@ class Attempt(Stored):
 
 
 class Outcome(Stored):
+    """How a run ended."""
+
     status: Status
     reason: Reason
     message: str
@@ -118,6 +120,8 @@ class Outcome(Stored):
 
 
 class RunState(Stored):
+    """The content of `run.json`."""
+
     format: int = FORMAT
     id: str
     started: datetime = Field(default_factory=now)
@@ -143,9 +147,9 @@ class RunState(Stored):
     undoing: list[int] = Field(default_factory=list)
     """The numbers of rolled-back attempts whose files may still be in the workspace."""
     merging: bool = False
-    """The work was approved and its hand-back has begun."""
+    """The work was approved and its merge has begun."""
     override: str | None = None
-    """What the gate held against the work, if a person has told ccr to merge it all the same."""
+    """The merge rules' objection to the work, if a person has told ccr to merge it all the same."""
     outcome: Outcome | None = None
     """None while the run is live, or if ccr was killed."""
     discarded: bool = False
@@ -172,7 +176,7 @@ class RunState(Stored):
         return self.location.traits.isolated
 
     def withdraw_approval(self) -> None:
-        """An approval holds only for the work as it was, and only until its merge is given up."""
+        """Forget that a merge was approved, because the work has changed or the merge was given up."""
         self.merging, self.override = False, None
 
     @property

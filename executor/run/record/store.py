@@ -32,6 +32,8 @@ class RunIsLive(UsageError):
 
 
 class Record:
+    """One run's folder under CCR_HOME, with its state in memory."""
+
     def __init__(self, home: Path, state: RunState) -> None:
         self.home = home
         self.state = state
@@ -65,7 +67,7 @@ class Record:
 
     @contextmanager
     def held(self, wait: float = 0) -> Iterator[None]:
-        """Own the run, with its state as it is on disk now. The lock dies with the process."""
+        """Lock the run and reload its state. Raises RunIsLive if another ccr holds it for `wait` seconds."""
         lock = FileLock(private_folder(self.folder) / "lock", timeout=wait, mode=0o600)
         try:
             lock.acquire()
@@ -128,7 +130,10 @@ class Record:
         return self.folder / "attempts" / f"{attempt.number:03}"
 
     def text(self, attempt: Attempt, name: Text) -> str:
-        """A `run:` segment's prompt is its command, and its answer is the end of its output."""
+        """Read one of an attempt's texts.
+
+        A command's "prompt" is itself, and its "answer" the end of its output.
+        """
         return _read(self.folder_of(attempt) / f"{name}.md") or ""
 
     def keep_text(self, attempt: Attempt, name: Text, text: str) -> None:

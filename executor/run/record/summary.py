@@ -28,7 +28,7 @@ def summarize(record: Record) -> dict[str, Any]:
 
 
 def last_answer(record: Record) -> Attempt | None:
-    """The last attempt of a model that did the work or, if only reviews ran, of any model."""
+    """Return the last attempt in which a model did the work or, if models only reviewed, the last review."""
     state = record.state
     by_model = [each for each in state.attempts if each.used_model and each.status == "done"]
     working = [each for each in by_model if not state.chain.segments[each.index].review]
@@ -36,7 +36,7 @@ def last_answer(record: Record) -> Attempt | None:
 
 
 def refusal(message: str, exit_code: int) -> dict[str, Any]:
-    """The summary of a run that never began."""
+    """Return the summary of a run that never began."""
     reason: Reason = "invalid" if exit_code == 2 else "signal" if exit_code == 130 else "error"
     return {
         "format": FORMAT,

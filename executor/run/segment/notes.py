@@ -17,7 +17,7 @@ REVIEW_FILES = ("verdict", "findings.md", DIFF)
 
 
 def _folder(location: WorkspaceLocation) -> Path | None:
-    """None if the way there leads through a link."""
+    """Return the notes folder, or None if the path to it leads through a link."""
     path = posixpath.join(location.subdir, NOTES)
     return None if blocking_parent(Path(location.root), path) else Path(location.root, path)
 
@@ -27,7 +27,7 @@ def read(location: WorkspaceLocation, name: str) -> str | None:
 
 
 def ready_for_review(location: WorkspaceLocation) -> None:
-    """Remove whatever could pass for the review's own words, and make the folder, as a shell would not."""
+    """Create the notes folder, and remove any file in it that could pass for the coming review's."""
     if folder := _folder(location):
         for path in [folder / name for name in REVIEW_FILES] if is_folder(folder) else [folder]:
             if remove_tree(path):
@@ -51,7 +51,7 @@ def remove(location: WorkspaceLocation, name: str | None = None) -> None:
 
 
 def texts(location: WorkspaceLocation) -> Iterator[tuple[str, str]]:
-    """The first few plain files, by name."""
+    """Yield the name and the text of the first few regular files in the folder."""
     if (folder := _folder(location)) and is_folder(folder):
         for name, _ in islice(walk(folder), MAX_FILES):
             if name != DIFF and (text := read_start(folder, name, LIMIT)) is not None:

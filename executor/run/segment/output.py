@@ -8,7 +8,7 @@ _HELD_BACK = 4096
 
 
 class Tail:
-    """The end of a text."""
+    """Keeps only the end of a growing text."""
 
     def __init__(self) -> None:
         self.text = ""
@@ -21,7 +21,7 @@ class Tail:
 
 
 def texts(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Pieces that end at a line's end where one is near, so that no key or CRLF is cut in two."""
+    """Decode `chunks` into pieces that end at a line break if one is near, so that no key is split."""
     held = ""
     for text in codecs.iterdecode(chunks, "utf-8", errors="replace"):
         held += text

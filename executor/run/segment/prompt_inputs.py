@@ -15,7 +15,7 @@ from executor.workspace.protocol import Workspace
 
 
 def record_starting_files(record: Record, workspace: Workspace) -> None:
-    """Before any segment can change them, keep what a model's review needs of the files at the start."""
+    """Keep the files and instructions that a model's review needs, before any segment changes them."""
     state = record.state
     if not state.attempts and any(segment.is_model_review for segment in state.chain.segments):
         workspace.keep_start()
@@ -45,7 +45,10 @@ def prompt_for(record: Record, workspace: Workspace, index: int, task: str | Non
 
 
 def instructions_for(record: Record, workspace: Workspace, index: int) -> str:
-    """What is added to the system prompt. No segment has a say in a reviewer's."""
+    """Return what is added to the system prompt.
+
+    A reviewer's comes from the run's start, not from the work.
+    """
     state = record.state
     if not state.chain.segments[index].review:
         return _project_instructions(state, workspace.read)

@@ -16,7 +16,7 @@ _FILE_START = b"\ndiff --git "
 
 
 def diff_for_review(record: Record, workspace: Workspace) -> ReviewDiff:
-    """The notes folder must be ready for the review."""
+    """Return the diff for a reviewer's prompt. Call `notes.ready_for_review` first."""
     location = workspace.location
     with open(record.temporary / notes.DIFF, "w+b") as whole:
         files = list(pairwise(_write_and_index(workspace.diff(binary=False), whole)))

@@ -66,7 +66,7 @@ def enclosing_checkout(folder: Path) -> Path | None:
 
 
 def operation_in_progress(git_dir: Path) -> str | None:
-    """What someone has begun with git there, and not finished."""
+    """Name the merge, rebase or the like that is unfinished in `git_dir`, or return None."""
     for name, what in _UNDER_WAY.items():
         if os.path.lexists(git_dir / name):
             return what
@@ -85,7 +85,7 @@ def git_in(git_dir: Path) -> Git:
 
 
 def read_settings(git: Git) -> Settings:
-    """The user's own, without the overrides under which ccr runs git."""
+    """Read the user's git settings, without the overrides under which ccr runs git."""
     entries = (entry.partition("\n") for entry in replace(git, config={}).fields("config", "--list", "-z"))
     return {key: value if separator else "true" for key, separator, value in entries}
 

@@ -1,4 +1,4 @@
-"""Finds the user's files that stand where a hand-back would write one."""
+"""Finds the user's files that stand where a merge would write one."""
 
 import functools
 from collections.abc import Sequence

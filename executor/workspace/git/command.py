@@ -61,6 +61,8 @@ def _overrides() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Git:
+    """A way to call git: a folder, variables and settings."""
+
     cwd: Path
     env: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, str] = field(default_factory=_overrides)
@@ -72,7 +74,11 @@ class Git:
     def attempt(
         self, *args: str, feed: bytes | IO[bytes] = b"", stoppable: bool = False
     ) -> subprocess.CompletedProcess[bytes]:
-        """Run to the end whatever interrupts ccr, unless `stoppable`: a git cut short leaves half a job."""
+        """Run git and return the result, whatever its exit status.
+
+        If ccr is interrupted, git still runs to its end, since half a job is worse. `stoppable` lets it be
+        cut short.
+        """
         data = feed if isinstance(feed, bytes) else None
         with self._start(args, subprocess.PIPE if isinstance(feed, bytes) else feed) as process:
             try:
@@ -90,22 +96,25 @@ class Git:
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def run(self, *args: str, feed: bytes | IO[bytes] = b"") -> bytes:
+        """Run git and return its output. Raises GitError if it fails."""
         done = self.attempt(*args, feed=feed)
         if done.returncode:
             raise GitError(args[0], done.stderr)
         return done.stdout
 
     def line(self, *args: str, feed: bytes | IO[bytes] = b"") -> str:
+        """Like `run`, but returns text without the last newline."""
         return os.fsdecode(self.run(*args, feed=feed)).removesuffix("\n")
 
     def ask(self, *args: str, feed: bytes = b"") -> str | None:
-        """For the commands that say no with exit status 1."""
+        """Like `line`, but returns None for exit status 1, by which some commands say no."""
         done = self.attempt(*args, feed=feed)
         if done.returncode not in (0, 1):
             raise GitError(args[0], done.stderr)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
     def fields(self, *args: str, feed: bytes = b"") -> list[str]:
+        """Like `run`, but splits the output of a `-z` option into its fields."""
         return os.fsdecode(self.run(*args, feed=feed)).split("\0")[:-1]
 
     def stream(self, *args: str) -> Iterator[bytes]:
@@ -171,7 +180,7 @@ def _drain(process: subprocess.Popen[bytes]) -> None:
 
 
 def _detached() -> dict[str, Any]:
-    """Out of reach of the terminal's Ctrl-C, and of its keyboard."""
+    """Return the `Popen` options that keep the terminal's Ctrl-C and keyboard from git."""
     if sys.platform == "win32":
         return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     return {"start_new_session": True, "pass_fds": locks.held.get()}
@@ -197,7 +206,7 @@ def git_version() -> tuple[int, ...]:
 
 
 def nul_separated(lines: Iterable[str]) -> bytes:
-    """Input for an option such as `-z --stdin`."""
+    """Encode `lines` as the input of an option such as `-z --stdin`."""
     return b"".join(os.fsencode(line) + b"\0" for line in lines)
 
 

@@ -52,8 +52,8 @@ def modes_set_by_agent(git_dir: Path, private_dir: PrivateGitDir) -> dict[str, b
         return {}
     finally:
         copy.unlink()
-    lent = _executable(private_dir.git)
-    return {path: is_set for path, is_set in theirs.items() if is_set != lent.get(path, False)}
+    before = _executable(private_dir.git)
+    return {path: is_set for path, is_set in theirs.items() if is_set != before.get(path, False)}
 
 
 def _executable(git: Git) -> dict[str, bool]:

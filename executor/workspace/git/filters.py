@@ -98,6 +98,8 @@ def _assigned(git: Git, paths: Sequence[str], names: Collection[str]) -> dict[st
 
 @dataclass(frozen=True)
 class Filters:
+    """Applies the user's filters to a workspace's files."""
+
     names: Mapping[str, bool]
     """Each configured filter, and whether it has a command that cleans."""
     checkout: Checkout
@@ -105,7 +107,7 @@ class Filters:
 
     @property
     def base_index(self) -> Path:
-        """The starting commit, whose attributes alone say which files are filtered."""
+        """An index of the starting commit, whose attributes alone say which files are filtered."""
         return self.private_dir.path / "base-index"
 
     def assigned(self, paths: Sequence[str]) -> dict[str, str]:
@@ -190,7 +192,7 @@ class Filters:
                 )
 
     def _strict_git(self, name: str) -> Git:
-        """Unless a filter is required, git passes the text on unconverted when the filter fails."""
+        """Return a git that fails if the filter does. By default it would pass the text on unconverted."""
         return self._git(name).using({f"filter.{name}.required": "true"} if self.names[name] else {})
 
     def _git(self, name: str) -> Git:

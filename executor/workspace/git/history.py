@@ -13,6 +13,8 @@ from executor.workspace.state import WorkspaceState
 
 @dataclass(frozen=True)
 class History:
+    """Makes commits on the workspace's branch, moves it, and reads differences from it."""
+
     location: WorkspaceLocation
     state: WorkspaceState
     private_dir: PrivateGitDir
@@ -59,7 +61,7 @@ class History:
         self.refs.run("update-ref", "-m", "ccr chain", self.ref, commit)
 
     def follow_branch(self) -> tuple[str, str]:
-        """The branch's commit and tree. At a pause the user may have committed on it."""
+        """Return the branch's commit and tree, updating the index if the user committed there at a pause."""
         found = self.refs.line("for-each-ref", "--format=%(objectname) %(tree)", self.ref).split()
         if not found:
             self.move_branch(self.tip)
@@ -105,7 +107,7 @@ class History:
             self.refs.run("update-ref", f"{self.attempts}/{self.tip[:12]}", self.tip)
 
     def delete_branch(self) -> None:
-        """A branch that the user has checked out somewhere has become theirs, and stays."""
+        """Delete the branch and ccr's other refs. A branch that the user has checked out somewhere stays."""
         unused = "--format=%(if)%(worktreepath)%(then)%(else)%(refname)%(end)"
         if refs := self.refs.run("for-each-ref", unused, self.ref, self.attempts).split():
             self.refs.run("update-ref", "--stdin", feed=b"".join(b"delete %s\n" % ref for ref in refs))
@@ -115,7 +117,7 @@ class History:
 
     @property
     def patch_file(self) -> Path:
-        """Takes the place of a repository of the run's own, once that is removed."""
+        """Where a snapshot's or a clone's whole patch is kept once its repository is removed."""
         return Path(self.location.store, "work.patch")
 
     def patch(self, since: str | None, *, binary: bool = True) -> Iterator[bytes]:

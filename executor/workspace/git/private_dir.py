@@ -24,9 +24,11 @@ _CARRIED = (
 
 @dataclass(frozen=True)
 class PrivateGitDir:
+    """The git directory through which ccr seals a workspace. No segment can see it."""
+
     path: Path
     objects: Path
-    """The user's own for a worktree, so that its branch can hold the seals."""
+    """The object folder. For a worktree it is the user's, so that a branch there can hold the seals."""
 
     @property
     def index(self) -> Path:
@@ -34,7 +36,7 @@ class PrivateGitDir:
 
     @property
     def git(self) -> Git:
-        """For commands that read no working file."""
+        """A git for commands that read no working file."""
         config = {
             "core.excludesFile": str(self.path / "info/none"),
             "core.attributesFile": str(self.path / "info/global-attributes"),
@@ -51,11 +53,12 @@ class PrivateGitDir:
         )
 
     def over(self, root: Path) -> Git:
+        """Return a git that takes `root` as its working tree."""
         git = self.git.using(GIT_WORK_TREE=root)
         return Git(root, git.env, git.config)
 
     def mirror(self, checkout: Checkout, settings: Settings) -> None:
-        """Lay it out so that it ignores and converts files as the user's repository does."""
+        """Create the directory, set up to ignore and convert files as the user's repository does."""
         create_git_dir(self.path, "main", settings)
         info = checkout.common_dir / "info"
         self.set_rules(
@@ -91,7 +94,7 @@ class PrivateGitDir:
 
 
 def create_git_dir(git_dir: Path, branch: str, settings: Settings) -> None:
-    """An empty git directory, without the cost of a process."""
+    """Write an empty git directory, which is quicker than running `git init`."""
     for folder in ("objects/info", "refs/heads", "info"):
         (git_dir / folder).mkdir(parents=True, exist_ok=True)
     (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: refs/heads/{branch}\n"))

@@ -1,4 +1,4 @@
-"""The git directory that a segment is lent. It is the agent's to ruin, so ccr never runs git in it."""
+"""The throwaway git directory that each segment gets. The agent may ruin it, so ccr never runs git in it."""
 
 import os
 import re
@@ -88,7 +88,7 @@ def point_workspace_at(root: Path, git_dir: Path) -> None:
 
 
 def object_folders(objects: Path) -> list[Path]:
-    """`objects`, and those that it borrows from in turn."""
+    """Return `objects` and the object folders that it borrows from, directly or not."""
     found = [objects]
     for folder in found:
         listing = folder / "info/alternates"

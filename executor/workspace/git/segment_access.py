@@ -1,4 +1,4 @@
-"""Lends a segment its scratch git directory, and afterwards keeps what the agent did in it."""
+"""Gives a segment its scratch git directory, and afterwards keeps what the agent did in it."""
 
 import os
 from contextlib import suppress
@@ -26,7 +26,10 @@ def attach_scratch_dir(
     *,
     contained: bool,
 ) -> list[Share]:
-    """Make the directory in `folder`, at the commit `head`. Returns what a container must mount."""
+    """Make the scratch git directory in `folder`, at the commit `head`.
+
+    Returns what a container must mount.
+    """
     root, git_dir, pointer = Path(location.root), folder / "git", folder / "git-pointer"
     location = replace(location, start_branch=state.start_branch or location.start_branch)
     scratch_dir.make_scratch(git_dir, private_dir, location, head, [*state.copies, *state.left_out])

@@ -36,6 +36,8 @@ _READ_BY_GIT = (".gitignore", ".gitattributes", ".gitmodules")
 
 @dataclass(frozen=True)
 class StagingArea:
+    """A workspace's files with ccr's index of them. It adds the files to the index, and writes them back."""
+
     root: Path
     private_dir: PrivateGitDir
     aside: Path
@@ -53,6 +55,7 @@ class StagingArea:
         return self.private_dir.over(self.root)
 
     def write_tree(self, tip: str | None) -> str:
+        """Add all the work to the index, and return the id of its tree. `tip` is the last seal, if any."""
         self.remove_obstacles(tip)
         known = {delta.path: delta for delta in deltas(self.git, "diff-files") if self._is_work(delta.path)}
         # First: under core.ignoreCase, a file's old name in the index hides its new one in another case.
@@ -89,7 +92,10 @@ class StagingArea:
             self.filters.smudge_all(self.root, commit, {*edited, *(delta.path for delta in found)})
 
     def set_aside_edits(self, tip: str, commit: str) -> None:
-        """After a `restore` was cut short, a file that is as in neither seal may be the user's later edit."""
+        """Set aside each file that matches neither seal.
+
+        After an interrupted `restore`, it may be the user's edit.
+        """
         tree = self.write_tree(tip)
         first, second = (deltas(self.git, "diff-tree", "-r", seal, tree) for seal in (tip, commit))
         edited = {delta.path for delta in first if delta.new_mode != ABSENT}
@@ -105,7 +111,7 @@ class StagingArea:
         return found
 
     def _tracked_folders(self) -> set[str]:
-        """The starting commit's count too, since one segment may delete a folder and the next make it."""
+        """Return the folders in the index and in the starting commit, as a segment may have deleted one."""
         at_start = self.git.fields("ls-tree", "-r", "-d", "-z", "--name-only", str(self.base))
         return {
             *at_start,
@@ -141,7 +147,11 @@ class StagingArea:
         return not self.copies or self.copies.isdisjoint([path, *parents_of(path)])
 
     def remove_obstacles(self, tip: str | None) -> None:
-        """Deal with what would hide files from git, lead it out of the workspace, or hang it."""
+        """Fix or set aside what would hide files from git, lead it out of the workspace, or hang it.
+
+        That means missing permissions, nested `.git` entries, junctions, and pipes that are named like git's
+        own files.
+        """
         strays = []
 
         def enter(folder: str) -> bool:
@@ -164,7 +174,10 @@ class StagingArea:
             self.set_aside([path for path in strays if path.rpartition("/")[0] not in spared], "strays")
 
     def _ignored_folders(self, folders: set[str], tip: str | None) -> set[str]:
-        """Those that no seal looks into. A package manager's clones there keep their `.git`."""
+        """Return those of `folders` that no seal looks into.
+
+        A package manager's clones there keep their `.git`.
+        """
         if not self.obeys_gitignore:
             return {folder for folder in folders if set(folder.split("/")) & set(DEPENDENCY_FOLDERS)}
         tracked = self.git.fields("ls-tree", "-r", "-d", "-z", "--name-only", tip) if tip else []

@@ -45,7 +45,7 @@ def fill(
 
 
 def _submodules(git: Git, root: Path, commit: str) -> Iterator[tuple[str, str, str]]:
-    """Each one's path, commit and name."""
+    """Yield the path, the pinned commit and the name of each submodule of `commit`."""
     if not os.path.lexists(root / ".gitmodules"):
         return
     listing = git.attempt("config", "-z", "--blob", f"{commit}:.gitmodules", "--get-regexp", r"\.path$")
@@ -60,7 +60,7 @@ def _submodules(git: Git, root: Path, commit: str) -> Iterator[tuple[str, str, s
 
 
 def _holding(candidate: Path, commit: str) -> Path | None:
-    """The git directory at `place`, if it has the commit."""
+    """Return the git directory at `candidate` if it has the commit, or else None."""
     if not candidate.exists():
         return None
     git = Git(candidate.parent).using(GIT_DIR=candidate, GIT_WORK_TREE=candidate.parent)

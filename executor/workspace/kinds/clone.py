@@ -72,7 +72,10 @@ def is_url(source: str) -> bool:
 
 
 def check_url(url: str) -> None:
-    """Refuse what git should not be given, in words that never repeat it: it may hold a secret."""
+    """Raise UsageError for a URL that git must not be given.
+
+    The message never repeats it: it may hold a secret.
+    """
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -98,7 +101,10 @@ def is_bare(folder: Path) -> bool:
 
 
 def own_git_dirs(root: Path) -> list[Path]:
-    """An untrusted checkout's git directories, found without git. It may not borrow another repository's."""
+    """Find an untrusted checkout's git directories without running git.
+
+    Raises UsageError if its `.git` leads to a repository that does not list this checkout.
+    """
     git_dir = root if is_bare(root) else root / ".git"
     if is_folder(git_dir) and not lstat_or_none(git_dir / "commondir"):
         return [git_dir]
@@ -114,7 +120,7 @@ def own_git_dirs(root: Path) -> list[Path]:
 
 
 def _points_back(git_dir: Path, root: Path) -> bool:
-    """As a linked worktree's git directory does, and a submodule's."""
+    """Whether `git_dir` names `root` as its checkout, as that of a linked worktree or a submodule does."""
     if linked := read_start(git_dir, "gitdir", 4096):
         return (git_dir / linked.strip()).resolve() == root / ".git"
     named = re.search(r"^\s*worktree = (.*)", read_start(git_dir, "config", 1 << 16) or "", re.MULTILINE)

@@ -44,7 +44,7 @@ class InPlace:
 
     @contextmanager
     def exclusive_use(self, waiting: Waiting) -> Iterator[None]:
-        """Two runs in one folder would read each other's verdicts, and change each other's files."""
+        """Lock the folder. Two runs in it would read each other's verdicts, and change each other's files."""
         with (
             lock_between_runs(self.location, self._root / "in-place", waiting),
             folder_locked(self._root, waiting),
@@ -74,7 +74,10 @@ class InPlace:
         return warnings
 
     def _read_users_repository(self, checkout: Checkout) -> None:
-        """After this git never runs here with the user's configuration, which the agent could aim."""
+        """Read all that is needed of the user's git settings now.
+
+        Later, the agent could make them run a program.
+        """
         settings = read_settings(checkout.git)
         self._state.git_dir, self._state.common_dir = str(checkout.git_dir), str(checkout.common_dir)
         self._state.run_unasked = sensitive.run_unasked(checkout, settings)
@@ -126,7 +129,10 @@ class InPlace:
         return Seal(None, tuple(changes), tuple(warnings))
 
     def _scan(self, earlier: Stamps) -> Stamps:
-        """Each file's stamp and then its content, which is read only where the stamp is new."""
+        """Return each file's stamp and a hash of its content.
+
+        A file with its stamp in `earlier` is not read again.
+        """
         found = stamps(self._root)
         for path, stamp in found.items():
             known = earlier.get(path, "")
@@ -182,7 +188,10 @@ class InPlace:
         return []
 
     def diff(self, since: str | None = None, *, binary: bool = True) -> Iterator[bytes]:
-        """This is for reading only: a large file is not in it, and it is empty without `keep_start`."""
+        """Yield a patch that is for reading only.
+
+        It leaves large files out, and is empty without `keep_start`.
+        """
         if (self._private_dir.path / _START).exists():
             with self._locked_for():
                 paths = [change.path for change in self.changes()]
@@ -195,7 +204,10 @@ class InPlace:
             return unsealed.save_files(lost, into, [path for path, _ in walk(lost)])
 
     def prepared_for_recheck(self, commit: str | None) -> AbstractContextManager[None]:
-        """What a check writes stays, since it cannot be told from what the user writes meanwhile."""
+        """Do nothing.
+
+        What a check writes stays, since it cannot be told from what the user writes meanwhile.
+        """
         return nullcontext()
 
     def undo_recheck(self) -> None:
@@ -223,5 +235,5 @@ class InPlace:
 
 
 def _contents(scanned: Stamps) -> Stamps:
-    """A survey without the times, which can change while a file's content does not."""
+    """Return a scan without its stamps, which can change while a file's content does not."""
     return {path: value.partition("/")[2] for path, value in scanned.items()}

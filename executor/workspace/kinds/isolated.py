@@ -1,4 +1,4 @@
-"""The life of a worktree, a snapshot or a clone: which steps are taken, in what order, under one lock."""
+"""What a worktree, a snapshot and a clone share: the steps of their life, each taken under one lock."""
 
 import os
 from abc import ABC, abstractmethod
@@ -33,11 +33,11 @@ class Isolated(ABC):
         self.root, self.store = Path(location.root), Path(location.store)
         self.state = WorkspaceState.load(self.store)
         self._is_rechecking = False
-        """Whether this process began the trial that the memory names. If not, a killed one did."""
+        """Whether this process began the recheck that the state names. If not, a killed one did."""
 
     @abstractmethod
     def _create(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
-        """Make the branch, the index and the files, and set the memory's base and tip. Returns warnings."""
+        """Make the branch, the index and the files, and set the state's base and tip. Returns warnings."""
 
     @abstractmethod
     def _remove_branch(self) -> list[Path]: ...
@@ -69,7 +69,7 @@ class Isolated(ABC):
 
     @property
     def _refs(self) -> Git:
-        """Where the branch is."""
+        """A git for the repository that holds the branch."""
         return self.private_dir.git
 
     @property
@@ -87,7 +87,10 @@ class Isolated(ABC):
 
     @contextmanager
     def _locked_for(self, job: str) -> Iterator[None]:
-        """Wait for any git that a killed ccr left at work, and clear the locks of one that died."""
+        """Lock the workspace and reload its state. `job` says what is being done, for an error's message.
+
+        This waits for any git that a killed ccr left at work, and clears the lock files of one that died.
+        """
         try:
             with locked(self.store / "lock"):
                 self.state = WorkspaceState.load(self.store)
@@ -101,7 +104,7 @@ class Isolated(ABC):
         return [*self.private_dir.path.glob("*.lock"), *self.private_dir.path.glob("refs/**/*.lock")]
 
     def exclusive_use(self, waiting: Waiting) -> AbstractContextManager[None]:
-        """No other run knows this workspace."""
+        """No lock is needed, since no other run knows this workspace."""
         return nullcontext()
 
     def require_mergeable(self) -> None:  # noqa: B027
@@ -221,7 +224,7 @@ class Isolated(ABC):
         remove_tree(self._recheck_files.folder)
 
     def keep_start(self) -> None:  # noqa: B027
-        """The starting commit has all that is needed."""
+        """Nothing needs keeping, since the starting commit has it all."""
 
     def seal(self, segment: str, *, by_user: bool = False) -> Seal:
         with self._locked_for("seal the work in"):
@@ -236,14 +239,19 @@ class Isolated(ABC):
             return Seal(self.state.tip, ())
 
     def _follow_users_commits(self) -> None:
-        """The user may have removed the workspace, and gone on with its branch elsewhere."""
+        """Take the branch's commit as the tip.
+
+        The user may have removed the workspace and worked elsewhere.
+        """
         with suppress(CcrError):
             if (tip := self._refs.resolve(self.history.ref)) and tip != self.state.tip:
                 self.state.tip = tip
                 self.state.save(self.store)
 
     def _check_not_in_use(self) -> None:
-        """Files that the user's own git work has put there for the moment are not the chain's work."""
+        """Raise CcrError if the user is in a merge or on another branch here, as the files are then not the
+        work.
+        """
         if what := operation_in_progress(self._git_dir):
             raise CcrError(f"A {what} is under way in {self.root}. Finish or abort it, and try again.")
         if has_reftable(self._git_dir):

@@ -46,7 +46,7 @@ class Originals:
 
     @property
     def lost(self) -> Path:
-        """Holds the copies whose originals a segment has deleted or overwritten."""
+        """The folder of the copies whose originals a segment has deleted or overwritten."""
         return self.store / "lost"
 
     def keep(self, paths: Collection[str], ignored: Collection[str]) -> list[str]:
@@ -72,7 +72,7 @@ class Originals:
         return [f"{text}: {listed(names)}." for text, names in warnings.items() if names]
 
     def note_lost(self, paths: Iterable[str]) -> None:
-        """A segment has changed these files."""
+        """Move the copies of `paths`, which a segment has changed, into `lost`."""
         for path in paths:
             copy = self._copies / path
             if blocking_parent(self._copies, path) or is_folder(copy) or not (info := lstat_or_none(copy)):
@@ -84,7 +84,10 @@ class Originals:
             os.rename(native_path(copy), native_path(target))
 
     def _free_name(self, path: str) -> Path:
-        """The user may have edited the file at a pause, and then a segment destroyed that version too."""
+        """Return an unused path in `lost`.
+
+        It may hold an older version already, if the user edited at a pause.
+        """
         names = (f"version-{number}/{path}" if number > 1 else path for number in count(1))
         return self.lost / next(
             n for n in names if not (lstat_or_none(self.lost / n) or blocking_parent(self.lost, n))

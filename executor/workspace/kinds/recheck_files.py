@@ -41,7 +41,7 @@ class _Before:
 class RecheckFiles:
     staging: StagingArea
     folder: Path
-    """Holds a list of what no seal holds, and a copy of those files, for as long as the trial lasts."""
+    """Holds a list and a copy of the files that no seal holds, for as long as the recheck lasts."""
 
     @property
     def _root(self) -> Path:
@@ -83,7 +83,7 @@ class RecheckFiles:
             known.update(new)
 
     def undo(self, tip: str, *, keep_edits: bool) -> None:
-        """Put everything back as `prepare` found it, but for the inside of dependency folders."""
+        """Put everything back as `prepare` found it, except inside dependency folders."""
         self.check_out(tip, keep_edits=keep_edits)
         before = self._before()
         was = before.unsealed

@@ -17,7 +17,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
 def seal_files(history: History, staging: StagingArea, segment: str, set_tip: Callable[[str], None]) -> Seal:
-    """`moved_to` is given the new tip, and must save the workspace's memory."""
+    """Commit the files as a seal named `segment`. `set_tip` is given the new tip, and must save the state."""
     for _ in range(_RETRIES):
         try:
             return _commit_files(history, staging, segment, set_tip)

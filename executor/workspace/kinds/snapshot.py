@@ -35,7 +35,7 @@ class OwnRepository(Isolated):
         scratch_dir.make_template(self.private_dir, self._location, settings, self._refs, path / "shallow")
 
     def _has_seals(self) -> bool:
-        """If not, the workspace is to be made from the source."""
+        """Whether the files can be made again from seals. If not, this resets the state for a new copy."""
         state = self.state
         if state.tip and not self.history.patch_file.exists():
             return True
@@ -48,7 +48,7 @@ class OwnRepository(Isolated):
         return False
 
     def _remove_branch(self) -> list[Path]:
-        """The repository is as large as the source, so only the patch is kept."""
+        """Delete the repository, which is as large as the source, and keep only the patch."""
         if self.state.tip:
             try:
                 self.history.keep_patch()
@@ -92,11 +92,11 @@ class Snapshot(OwnRepository):
         return [warning] if unreadable else []
 
     def merge_candidate(self) -> MergeCandidate | None:
-        with self._locked_for("hand back the work in"), lock_between_runs(self._location, self._source):
+        with self._locked_for("merge the work in"), lock_between_runs(self._location, self._source):
             return merged_folder(self.history, self._source)
 
     def merge(self, checked: MergeCandidate | None = None) -> str | None:
-        with self._locked_for("hand back the work in"), lock_between_runs(self._location, self._source):
+        with self._locked_for("merge the work in"), lock_between_runs(self._location, self._source):
             if checked and (now := merged_folder(self.history, self._source)) and now.tree != checked.tree:
                 raise MovedAgain
             apply_work(self.history, self._source)

@@ -146,12 +146,12 @@ class Worktree(Isolated):
         super()._set_tip(tip)
 
     def _publish_index(self) -> None:
-        """Keep `git status` true for a user who looks into the worktree."""
+        """Copy ccr's index to the worktree's own, so that `git status` there is right for the user."""
         with suppress(OSError):
             copy_index(self.private_dir.index, self._git_dir / "index")
 
     def _repair(self) -> None:
-        """Before a merge, which would otherwise bring a broken commit into the user's branch."""
+        """Seal again if git has lost part of the last seal, so that no broken commit is merged."""
         if self.checkout.common_dir.is_dir() and not self.history.is_whole(self.history.tip):
             self._require_files()
             self._seal("work that git had lost")
@@ -183,7 +183,7 @@ class Worktree(Isolated):
             return BranchMerge(self.checkout, self.history).run(checked)
 
     def _remove_branch(self) -> list[Path]:
-        """The private git directory stays, small as it is, to show the seals while the objects last."""
+        """Delete the branch and the worktree's entry. ccr's small git directory stays, to show the seals."""
         left = remove_tree(self.private_dir.index) + remove_tree(self._filters.base_index)
         left += remove_tree(scratch_dir.template_of(self.private_dir))
         if not (self.state.common_dir and self.checkout.common_dir.is_dir()):

@@ -42,7 +42,7 @@ class BranchMerge:
 
     @property
     def _journal(self) -> Path:
-        """Exists while git may have changed some of the user's files and not yet the rest."""
+        """A file that exists while git may have changed some of the user's files and not yet the rest."""
         return Path(self.history.location.store, "merging.json")
 
     def candidate(self) -> MergeCandidate | None:
@@ -64,7 +64,10 @@ class BranchMerge:
         return target
 
     def _build(self) -> tuple[str | None, str | None]:
-        """The user's commit, and the one to move their branch to, unless it has the work already."""
+        """Return the user's commit, and the one to move their branch to.
+
+        That is None if it has the work already.
+        """
         if not self.checkout.git_dir.is_dir():
             raise UnsafeMerge("branch-moved", f"The checkout {self.checkout.root} is gone.")
         self._finish_earlier_attempt()
@@ -127,7 +130,10 @@ class BranchMerge:
         return self.history.merge_commit(tree, [head, tip], f"Merge branch '{location.branch}'\n")
 
     def _deleted_by_user(self, found: list[Delta]) -> list[str]:
-        """git would write these again without a word."""
+        """Return the files that the merge changes and the user has deleted.
+
+        git would restore them in silence.
+        """
         modified = (delta.path for delta in found if ABSENT not in (delta.old_mode, delta.new_mode))
         missing = {path for path in modified if not lstat_or_none(self.checkout.root / path)}
         if not missing:
@@ -147,7 +153,7 @@ class BranchMerge:
         return [*locks, self.checkout.common_dir / f"refs/heads/{self._branch}.lock"]
 
     def _fast_forward(self, target: str) -> None:
-        """One git process, so that it gets to the end even if ccr is killed."""
+        """Move the user's branch and files to `target` in one git call, which outlives a killed ccr."""
         config = {f"branch.{self._branch or 'HEAD'}.mergeOptions": "--ff-only"}
         git = self.checkout.git.using(config, GIT_REFLOG_ACTION="ccr chain", **self.history.state.identity)
         options = (

@@ -1,4 +1,4 @@
-"""Hands a snapshot's work back to the user's folder. A file that both sides changed stops all of it."""
+"""Merges a snapshot's work into the user's folder. A file that both sides changed stops the whole merge."""
 
 import os
 import stat
@@ -27,7 +27,10 @@ from executor.workspace.safe_files import (
 
 
 def drafts_folder(location: WorkspaceLocation) -> Path:
-    """In the user's folder, since a file can be moved in one step only within a file system."""
+    """Return where new files are written first.
+
+    It is in the user's folder, so that each moves in one step.
+    """
     return Path(location.source, f".ccr-{Path(location.root).name}")
 
 
@@ -37,7 +40,7 @@ def merged_folder(history: History, folder: Path) -> MergeCandidate | None:
     if not due:
         return None
     _check_unchanged(folder, due)
-    git = history.private_dir.git.using(GIT_INDEX_FILE=history.private_dir.path / "hand-back-index")
+    git = history.private_dir.git.using(GIT_INDEX_FILE=history.private_dir.path / "merge-index")
     git.run("read-tree", history.base)
     entries = (
         f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in (*users_edits(history, folder), *found)
@@ -60,10 +63,13 @@ def _work(history: History, folder: Path) -> tuple[list[Delta], list[Delta]]:
 
 
 def apply_work(history: History, folder: Path) -> None:
-    """Each file is replaced in one step, and one that is already right is skipped, so this can be rerun."""
+    """Write the work into `folder`.
+
+    Each file is replaced in one step, and this can be run again after a kill.
+    """
     workspace, drafts = Path(history.location.root), drafts_folder(history.location)
     found, due = _work(history, folder)
-    # All is written out first, so that a full disk stops the hand-back before it has changed a file.
+    # All is written out first, so that a full disk stops the merge before it has changed a file.
     try:
         written = _write_drafts(history, [delta for delta in due if delta.new_mode != ABSENT], folder, drafts)
         _check_unchanged(folder, due)  # last, since the user may be at work meanwhile
@@ -104,7 +110,7 @@ def _write_drafts(history: History, due: Sequence[Delta], folder: Path, drafts: 
     if not due:
         return {}
     drafts.mkdir(mode=0o700)
-    git = history.private_dir.over(drafts).using(GIT_INDEX_FILE=history.private_dir.path / "hand-back-index")
+    git = history.private_dir.over(drafts).using(GIT_INDEX_FILE=history.private_dir.path / "merge-index")
     git.run("read-tree", history.tip)
     git.run("checkout-index", "-z", "--stdin", feed=nul_separated(delta.path for delta in due))
     for delta in due:

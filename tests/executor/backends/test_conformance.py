@@ -19,8 +19,10 @@ ADOPTS_ORPHANS = pytest.mark.skipif(sys.platform == "darwin", reason="macOS has 
 
 
 def beats(rig):
-    before = (rig.work / "beat").stat().st_size
-    time.sleep(0.15)
+    """Whether the orphan still writes. A live one gets two seconds to show it, on however busy a machine."""
+    before, deadline = (rig.work / "beat").stat().st_size, time.monotonic() + 2
+    while (rig.work / "beat").stat().st_size == before and time.monotonic() < deadline:
+        time.sleep(0.02)
     return (rig.work / "beat").stat().st_size > before
 
 

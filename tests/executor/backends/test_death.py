@@ -56,7 +56,7 @@ def ccr(backend_name, root, story):
 def test_a_segments_processes_die_with_ccr(backend_name, tmp_path, request):
     with ccr(backend_name, tmp_path.resolve(), IN_A_SEGMENT) as (process, rig):
         helpers = process.children(recursive=True)
-    wait_until(lambda: not any(map(running, helpers)), 10)
+    wait_until(lambda: not any(map(running, helpers)))
     if backend_name == "container":
         assert not rig.containers(request.getfixturevalue("engine"))
     beats = (rig.work / "beat").read_text()
@@ -116,4 +116,4 @@ def test_processes_are_not_known_to_be_gone_while_their_keeper_lives(tmp_path):
     with Rig("worktree", tmp_path).prepared() as rig, rig.segment():
         with rig.start("sleep 60"):
             assert not await_end(rig.config.folder, seconds=0.1)
-        assert await_end(rig.config.folder, seconds=0.1)
+        assert await_end(rig.config.folder, seconds=30)

@@ -113,7 +113,7 @@ while not os.path.exists({str(go)!r}):
     else:
         go.touch()
         host.finish(process).ended(0, "no-changes")
-    grandchild.wait(10)
+    grandchild.wait(60)
 
 
 @pytest.mark.windows

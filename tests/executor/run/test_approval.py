@@ -9,6 +9,7 @@ import pytest
 
 from executor.agent.scripted import Fail, Say
 from tests.helpers.support import CCR, bash, verdict, wait_until, write
+from tests.helpers.terminal import taking_terminal
 
 ONE, TWO = {"name": "one"}, {"name": "two"}
 QUESTION = "[q] stop"
@@ -162,21 +163,18 @@ class Terminal:
 
 @contextmanager
 def on_terminal(host, *segments, **env):
-    import fcntl
     import pty
     import termios
 
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     with subprocess.Popen(
-        [CCR, "chain", host.user.chain(*segments), "--backend=worktree"],
+        taking_terminal(CCR, "chain", host.user.chain(*segments), "--backend=worktree"),
         cwd=host.repo,
         env=host.user.env | {"TERM": "xterm-256color", **env},
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,
-        start_new_session=True,
-        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
     ) as process:
         os.close(theirs)
         terminal = Terminal(ours, process)

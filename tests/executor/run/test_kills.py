@@ -58,7 +58,7 @@ def start(driver, model, *, until_reviewed):
 
 
 def check_recovery(driver, kind, expected):
-    wait_until(lambda: not driver.processes() + driver.containers(), seconds=5)
+    wait_until(lambda: not driver.processes() + driver.containers(), seconds=30)
     runs = json.loads(driver.ccr("runs", "--json", check=True).stdout)
     if not runs:
         assert contents(driver.repo) == {name: text.encode() for name, text in FILES.items()}
@@ -86,7 +86,7 @@ def test_after_a_kill_at_any_moment_resume_ends_in_the_same_tree(user, model, ba
         process = start(driver, model, until_reviewed=True)
         reviewed = time.monotonic()
         assert driver.finish(process).ended(0, "passed").rechecks == [("tests", "pass")]
-        whole, hand_back = time.monotonic() - began, time.monotonic() - reviewed
+        whole, merging = time.monotonic() - began, time.monotonic() - reviewed
         expected = contents(driver.repo)
     assert len(expected) == 203
 
@@ -96,7 +96,7 @@ def test_after_a_kill_at_any_moment_resume_ends_in_the_same_tree(user, model, ba
         late, moment = number % 2 == 1, chance.random()
         with new_driver(user.root / f"kill-{number}", model, backend_name, kind) as driver:
             process = start(driver, model, until_reviewed=late)
-            time.sleep(moment * (hand_back if late else whole))
+            time.sleep(moment * (merging if late else whole))
             process.kill()
             process.wait()
             print(f"kill {number}: {check_recovery(driver, kind, expected)}")

@@ -100,7 +100,7 @@ def test_the_agents_commits_become_the_body_of_one_seal(user, workspace):
 
 
 @isolated
-def test_a_later_process_seals_what_a_killed_one_had_lent(user, workspace):
+def test_a_later_process_seals_what_a_killed_one_had_given_a_segment(user, workspace):
     root = Path(workspace.location.root)
     never_left = workspace.open_for_segment(user.tmp, contained=False)
     never_left.__enter__()
@@ -187,7 +187,7 @@ def test_a_file_that_git_cannot_convert_is_sealed_as_it_is(workspace):
 
 
 @pytest.mark.parametrize("kind", ["worktree", "snapshot"])
-def test_handing_back_twice_is_handing_back_once(workspace, source):
+def test_merging_twice_is_merging_once(workspace, source):
     work(workspace)
     assert workspace.merge() == workspace_at(workspace.location).merge()
     assert workspace.remove() == workspace.remove() == []
@@ -204,7 +204,7 @@ def test_a_workspace_of_many_files_is_removed_whole(workspace):
 
 
 @pytest.mark.parametrize("kind", ["clone"])
-def test_a_clone_is_never_handed_back(workspace):
+def test_a_clone_is_never_merged(workspace):
     with pytest.raises(UsageError, match="git fetch"):
         workspace.merge()
 

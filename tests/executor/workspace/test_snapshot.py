@@ -18,7 +18,7 @@ def repo(user):
     return folder
 
 
-def test_additions_deletions_renames_modes_and_links_are_handed_back(both, repo):
+def test_additions_deletions_renames_modes_and_links_are_merged(both, repo):
     (repo / "a.txt").chmod(0o600)
     work = (
         "echo more >> a.txt && mv old new && echo file > old && rm b.txt && mkdir b.txt && echo d > b.txt/d "
@@ -68,7 +68,7 @@ def test_the_users_changes_to_other_files_stay(host, repo):
 @pytest.mark.parametrize(
     ("work", "name"), [("echo agent > a.txt", "a.txt"), ("rm a.txt", "a.txt"), ("echo agent > new", "new")]
 )
-def test_a_file_that_both_sides_changed_stops_the_whole_hand_back(host, repo, work, name):
+def test_a_file_that_both_sides_changed_stops_the_whole_merge(host, repo, work, name):
     expected = contents(repo) | {name: b"mine\n"}
     run = run_while(host, f"{work} && rm b.txt", lambda: write_files(repo, {name: "mine\n"}))
     assert name in run.ended(4, "conflict").message
@@ -76,7 +76,7 @@ def test_a_file_that_both_sides_changed_stops_the_whole_hand_back(host, repo, wo
     assert not (run.work / "b.txt").exists()
 
 
-def test_nothing_is_handed_back_through_a_link(host, user, repo):
+def test_nothing_is_merged_through_a_link(host, user, repo):
     def user_acts():
         (repo / "old").rename(user.root / "elsewhere")
         (repo / "old").symlink_to(user.root / "elsewhere")

@@ -137,7 +137,7 @@ def test_a_file_held_open_leaves_a_named_leftover_that_clean_finishes(user):
 
 
 @pytest.mark.windows
-def test_a_hand_back_stopped_by_a_file_that_the_user_holds_open_is_finished_later(opened, source):
+def test_a_merge_stopped_by_a_file_that_the_user_holds_open_is_finished_later(opened, source):
     workspace = opened(source)
     write_files(workspace.location.root, dict.fromkeys(FILES, "new\n"))
     workspace.seal("work")
@@ -166,7 +166,7 @@ def test_a_junction_is_removed_and_never_entered(user, opened, source):
 
 
 @real_junctions
-def test_nothing_is_handed_back_through_a_junction(user, opened, source):
+def test_nothing_is_merged_through_a_junction(user, opened, source):
     write_files(user.root, {"outside/precious.txt": "precious"})
     workspace = opened(source)
     write_files(workspace.location.root, {"out/new.txt": "new"})

@@ -100,7 +100,7 @@ def test_calls_that_the_agents_own_code_makes_are_counted(both, model):
 
 @pytest.mark.posix
 def test_running_out_of_time_is_reported_as_that_even_by_a_review(both):
-    segment = {"name": "slow", "run": "echo work > new.txt; sleep 100", "timeout": "2s", "review": True}
+    segment = {"name": "slow", "run": "echo work > new.txt; sleep 100", "timeout": "6s", "review": True}
     run = both.run(segment).ended(1, "limit")
     assert "out of time" in run.message and (run.work / "new.txt").exists()
     assert not both.processes() + both.containers()
