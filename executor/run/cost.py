@@ -1,7 +1,7 @@
 """Counts a run's cost against its caps, and works out how much a segment may still spend.
 
-The cost is Claude Code's own estimate. Tokens are counted in `containers.gateway.token_count`, and a batch's
-cap is in `executor.batch.cost_cap`.
+Each attempt's cost is Claude Code's own estimate, and `RunState.cost_usd` adds them up. Tokens are counted in
+`containers.gateway.token_count`, and a batch's cap is in `executor.batch.cost_cap`.
 """
 
 from executor.chain.schema import Segment
