@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from executor.batch.choose_runner import open_job_runner
 from executor.batch.dask_address import checked_address
-from executor.batch.job_runner import open_crew
 from executor.errors import UsageError
 from tests.helpers.batch_rig import EDIT, files_holding
 
@@ -54,7 +54,7 @@ def test_a_tls_scheduler_needs_certificates(batches):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(UsageError, match="extra `cluster`"), open_crew("127.0.0.1:1", "batch"):
+    with pytest.raises(UsageError, match="extra `cluster`"), open_job_runner("127.0.0.1:1", "batch"):
         pass
 
 

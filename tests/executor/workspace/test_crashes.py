@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from executor.errors import CcrError
-from executor.workspace.git.staging import Stage
+from executor.workspace.git.staging import StagingArea
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import UnsafeMerge
 from tests.helpers.steps import contents, script
@@ -193,7 +193,7 @@ def test_an_edit_made_after_a_rollback_was_cut_short_is_saved(user, opened, monk
     edit(workspace)
     workspace.seal("work")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Stage, "restore", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+        patch.setattr(StagingArea, "restore", lambda *_: signal.default_int_handler(signal.SIGINT, None))
         workspace.roll_back(workspace.location.base)
     write_files(workspace.location.root, {"edited": "mine\n"})
     assert workspace.seal("edits").commit == workspace.location.base
