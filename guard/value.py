@@ -1,4 +1,8 @@
-"""A stand-in for `typing.NamedTuple`, whose import and classes would double what the guard takes to load."""
+"""A stand-in for `typing.NamedTuple`.
+
+With the real one, the hook's start takes all of its limit of three times a bare Python's, and at times more.
+`python -m tests.bench.guard` measures that.
+"""
 
 from operator import itemgetter
 
