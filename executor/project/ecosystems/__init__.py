@@ -1,0 +1,1 @@
+"""One module for each ecosystem. Each has `detect(files, folder, target)`, which returns a Recipe or None."""
