@@ -30,6 +30,8 @@ class Share:
     """Where it appears in the sandbox. By default that is its path on the host."""
     masked: bool = False
     """Whether sockets, pipes and devices in it must be hidden, because it is not ccr's own folder."""
+    only_at_target: bool = False
+    """A masked share appears at its source's path too, unless this is set."""
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,12 @@ class Fence:
             return False
         return path == "\0" or any(root.startswith(self._key(path)[:-2]) for root in self._writable)
 
+    def may_clear(self, path: str) -> bool:
+        """Whether `path` is a part of a writable folder, and neither that folder nor all that is in it."""
+        key = self._key(path)
+        rests = [key[len(root) :] for root in self._writable if key.startswith(root)]
+        return bool(rests) and all(rest.strip("*?./") for rest in rests)
+
     def is_git(self, path: str) -> bool:
         """Whether a writable path is, or lies in, a `.git`.
 

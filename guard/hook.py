@@ -105,4 +105,4 @@ def _fits(name: str, value: object) -> bool:
         return default is None
     if default == () or name == "allow_tools":
         return isinstance(value, tuple) and all(isinstance(entry, str) for entry in value)
-    return isinstance(value, bool if name == "windows" else str)
+    return isinstance(value, bool if isinstance(default, bool) else str)

@@ -65,10 +65,14 @@ class Paths:
             return None
         if path not in self.links:
             try:
-                self.links[path] = os.readlink(path) if self.on_host(path) else None
+                self.links[path] = os.readlink(self._host_path(path)) if self.on_host(path) else None
             except (OSError, ValueError):
                 self.links[path] = None
         return self.links[path]
+
+    def _host_path(self, path: str) -> str:
+        workdir, real = self.policy.workdir, self.policy.workdir_on_host
+        return real + path[len(workdir) :] if real and self.key(path).startswith(self.key(workdir)) else path
 
     def on_host(self, path: str) -> bool:
         """Whether `path` is the same file on the host, where the guard runs, as it is for the agent.

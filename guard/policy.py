@@ -30,6 +30,10 @@ class Policy(NamedTuple):
     origin: str | None = None
     """The user's checkout, so that a refusal can name the matching path in the workdir."""
     windows: bool = sys.platform == "win32"
+    workdir_on_host: str | None = None
+    """Where the workdir's files really are, if a container shows them at another path."""
+    may_clear_known_paths: bool = False
+    """Whether `rm -rf` may delete a known path inside the fence. Only the user's own commands may."""
 
 
 class Decision(NamedTuple):

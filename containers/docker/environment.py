@@ -1,6 +1,6 @@
 """The environment of a sandbox: the image's own, the proxy, and caches that outlast a segment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from containers.docker.sandbox import CACHE, HOME, TMP
@@ -15,6 +15,7 @@ _CACHES = {
     "UV_PYTHON_BIN_DIR": "local/bin",
     "npm_config_prefix": "local",
     "npm_config_cache": "npm",
+    "COREPACK_HOME": "corepack",
     "PNPM_HOME": "pnpm",
     "YARN_GLOBAL_FOLDER": "yarn",
     "BUN_INSTALL_CACHE_DIR": "bun",
@@ -37,7 +38,9 @@ _DEFAULTS = {
 }
 
 
-def sandbox_environment(image: Mapping[str, str], gateway_url: str, bash: str) -> dict[str, str]:
+def sandbox_environment(
+    image: Mapping[str, str], gateway_url: str, bash: str, services: Sequence[str] = ()
+) -> dict[str, str]:
     env = _DEFAULTS | {name: value for name, value in image.items() if not _is_ours(name)}
     env |= {name: f"{CACHE}/{folder}" for name, folder in _CACHES.items()}
     # Last on PATH, so that nothing a segment installs stands in for the git or bash of a later one.
@@ -48,9 +51,29 @@ def sandbox_environment(image: Mapping[str, str], gateway_url: str, bash: str) -
     proxy = {
         "http_proxy": gateway_url,
         "https_proxy": gateway_url,
-        "no_proxy": str(urlsplit(gateway_url).hostname),
+        "no_proxy": ",".join([str(urlsplit(gateway_url).hostname), *services]),
     }
-    return env | proxy | {name.upper(): value for name, value in proxy.items()}
+    env |= proxy | {name.upper(): value for name, value in proxy.items()}
+    # Yarn 2 and later, Java and Maven ignore those.
+    env |= {"YARN_HTTP_PROXY": gateway_url, "YARN_HTTPS_PROXY": gateway_url}
+    env["JAVA_TOOL_OPTIONS"] = " ".join(
+        [*env.get("JAVA_TOOL_OPTIONS", "").split(), *_java_proxy(gateway_url, services)]
+    )
+    return env
+
+
+def _java_proxy(gateway_url: str, services: Sequence[str]) -> list[str]:
+    url = urlsplit(gateway_url)
+    address = {"Host": url.hostname, "Port": url.port}
+    return [
+        *(
+            f"-D{scheme}.proxy{part}={value}"
+            for scheme in ("http", "https")
+            for part, value in address.items()
+        ),
+        f"-Dhttp.nonProxyHosts={'|'.join(['localhost', '127.*', *services])}",
+        "-Daether.connector.http.useSystemProperties=true",
+    ]
 
 
 def _is_ours(name: str) -> bool:

@@ -22,7 +22,7 @@ def with_masks(shares: Iterable[Share], empty_file: Path, empty_folder: Path) ->
         covers = {path: path for path in _inner_mounts(share)}
         covers |= {path: empty_folder if folder else empty_file for path, folder in _to_hide(share.source)}
         # The guard follows a granted link on the host, so both spellings must exist in the sandbox.
-        for target in {share.source, share.target or share.source}:
+        for target in {share.target or share.source, *([] if share.only_at_target else [share.source])}:
             mounts.append(replace(share, target=target))
             mounts += (
                 Share(cover, read_only=True, target=target / path.relative_to(share.source))

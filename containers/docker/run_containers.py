@@ -1,4 +1,4 @@
-"""One run's use of the engine: its preflight, its relay, and the containers that join that relay."""
+"""One run's use of the engine: its preflight, its image, its relays, and the containers that join them."""
 
 import os
 import secrets
@@ -7,22 +7,24 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from containers import ca_variables
-from containers.docker import certificates, preflight
+from containers.contents import Contents, ServiceUse
+from containers.docker import certificates, packages, preflight, relay_container
 from containers.docker.container import Container
+from containers.docker.dockerfile import build_image
 from containers.docker.engine import connect, endpoint, engine_errors
 from containers.docker.environment import sandbox_environment
 from containers.docker.helper import HelperOutput
-from containers.docker.images import default_image, obtain_image
+from containers.docker.images import default_image, find_image, obtain_image
 from containers.docker.janitor import Janitor, remove_all
 from containers.docker.masks import with_masks
 from containers.docker.preflight import ImageFacts
+from containers.docker.relay_container import RelayContainer
 from containers.docker.sandbox import (
-    CACHE,
     CLAUDE,
     Config,
     Image,
@@ -31,11 +33,12 @@ from containers.docker.sandbox import (
     helper_config,
     segment_config,
     system_files,
+    writable_config,
 )
+from containers.docker.services import RunningService
 from containers.errors import SandboxError
 from containers.mounts import Share
-from containers.relay.host import BOOT, RelayLink, sources
-from containers.relay.tunnel import Tunnel
+from containers.relay.host import BOOT, sources
 
 _OWNER = "ccr.owner"
 """The label of this process's containers. The run's id is not enough, as a resumed run has the dead one's."""
@@ -43,15 +46,17 @@ _OWNER = "ccr.owner"
 
 class RunContainers:
     bash: str
+    image: Image
 
-    def __init__(self, labels: Mapping[str, str], limits: Limits, folder: Path, cache: Path) -> None:
+    def __init__(self, labels: Mapping[str, str], limits: Limits, contents: Contents, folder: Path) -> None:
         self._owner = secrets.token_hex(8)
         self._labels = {**labels, _OWNER: self._owner}
-        self._limits, self._cache = limits, cache
+        self._limits, self._contents = limits, contents
         self._files = folder / f"sandbox-{self._owner}"
         self._cleanup = ExitStack()
         self._lock = threading.Lock()
         self._closed = False
+        self._shared_services: list[RunningService] = []
 
     def open(self, claude_for: Callable[[str], Path], progress: Callable[[str], None]) -> None:
         """Check the engine and the image, and start the relay. `claude_for` takes an image's architecture."""
@@ -62,29 +67,53 @@ class RunContainers:
         if self._limits.cpus:  # the engine refuses more than it has
             self._limits = replace(self._limits, cpus=min(self._limits.cpus, self._info["NCPU"]))
         self._relay_image = obtain_image(self._api, default_image(), progress)
-        chosen = self._limits.image
-        self._image = obtain_image(self._api, chosen, progress) if chosen else self._relay_image
-        self._claude = Share(claude_for(self._image.architecture), read_only=True, target=Path(CLAUDE))
+        build = self._contents.build
+        chosen = build_image(self._api, build, progress) if build else self._limits.image
+        self.image = obtain_image(self._api, chosen, progress) if chosen else self._relay_image
+        self._service_images = [
+            obtain_image(self._api, each.image, progress) for each in self._contents.services
+        ]
+        self._claude = Share(claude_for(self.image.architecture), read_only=True, target=Path(CLAUDE))
         if preflight.has_option(self._info, "selinux"):
             progress("SELinux labelling is off for ccr's containers, so that your files need no new labels.")
         self._marker = self._write(preflight.MARKER, f"{self._owner}\n")
-        facts = self._start_relay()
-        if self._image.id != self._relay_image.id:
+        self._relay = self._main_relay = self._start_relay()
+        facts = self._relay.facts
+        if self.image.id != self._relay_image.id:
             facts = self._probe_image()
-        preflight.check_image(self._image.name, facts)
+        preflight.check_image(self.image.name, facts)
         preflight.check_mounts(facts, self._info, self._marker.source, self._owner, self._claude.source)
         self.bash = facts.bash
         self._user = preflight.container_user(facts, _me())
         self._write_shared_files()
+        if self._contents.packages:
+            self._add_packages(progress)
 
     def environment(self, gateway_url: str) -> dict[str, str]:
-        return self._trust | sandbox_environment(self._image.env, gateway_url, self.bash)
+        return self._trust | sandbox_environment(self.image.env, gateway_url, self.bash, self._service_names)
 
-    def route_to(self, connect: Callable[[], socket.socket]) -> AbstractContextManager[str]:
-        """Yields the URL at which the next segment finds the gateway."""
-        if self._link.failure:
-            self._start_relay()
-        return self._link.route_to(connect)
+    @contextmanager
+    def route_to(
+        self, connect: Callable[[], socket.socket], services: ServiceUse, waiting: Callable[[], None]
+    ) -> Iterator[str]:
+        """Get a network ready for the next segment, and yield the URL at which it finds the gateway there.
+
+        `waiting` is called while services start, and ends the wait by raising.
+        """
+        with ExitStack() as own:
+            if self._contents.services and services != "shared":
+                self._relay = own.enter_context(closing(self._start_relay()))
+                self._services: list[RunningService] = []
+                own.callback(_stop_services, self._services)
+            else:
+                if self._main_relay.link.failure:
+                    _stop_services(self._shared_services)
+                    self._main_relay = self._start_relay()
+                self._relay, self._services = self._main_relay, self._shared_services
+            if services != "none" and not self._services:
+                self._start_services(waiting)
+            self.check_network()
+            yield own.enter_context(self._relay.link.route_to(connect))
 
     @contextmanager
     def run(
@@ -97,7 +126,7 @@ class RunContainers:
             )
         mounts = [*with_masks(shares, *self._blanks), *self._own_shares]
         config = segment_config(
-            self._image,
+            self.image,
             self._user,
             self._limits,
             relay=self._relay.id,
@@ -111,13 +140,19 @@ class RunContainers:
                 yield container
             except BaseException:
                 with suppress(SandboxError):
-                    self._end(container)
+                    self._relay.end_with_children(container)
                 raise
-            self._end(container)
+            self._relay.end_with_children(container)
 
-    def check_relay(self) -> None:
-        """Raise SandboxError if the relay has ended, since that, and not the segment, is then what failed."""
-        self._link.wait_until_only_process(0)
+    def check_network(self) -> None:
+        """Raise SandboxError if the relay or a service has ended, since that is then what failed."""
+        self._relay.link.wait_until_only_process(0)
+        for service in self._services:
+            service.require_running()
+
+    @property
+    def _service_names(self) -> list[str]:
+        return [service.name for service in self._contents.services]
 
     def close(self) -> None:
         """Remove the run's containers. This may be called while another thread is still in `open`."""
@@ -142,13 +177,13 @@ class RunContainers:
 
     def _write_shared_files(self) -> None:
         """Make what every segment gets besides its own shares."""
-        self._cache.mkdir(parents=True, exist_ok=True)
-        files = {f"/etc/{name}": text for name, text in system_files(self._user).items()}
+        files = {f"/etc/{name}": text for name, text in system_files(self._user, self._service_names).items()}
+        self._hosts = self._write("/etc/hosts", files.pop("/etc/hosts"))
         self._trust: dict[str, str] = {}
         if bundle := certificates.authorities():
             files[certificates.BUNDLE] = bundle
             self._trust = dict.fromkeys(ca_variables.FILES, certificates.BUNDLE)
-        self._own_shares = [self._claude, Share(self._cache, target=Path(CACHE))]
+        self._own_shares = [self._claude, self._hosts]
         self._own_shares += (self._write(target, text) for target, text in files.items())
         self._blanks = (self._files / "empty-file", self._files / "empty-folder")
         self._blanks[0].touch()
@@ -174,16 +209,26 @@ class RunContainers:
             time.sleep(0.3)  # the engine still makes the container, and `close` must find it
             raise
 
-    def _end(self, container: Container) -> None:
-        container.hang_up()
-        container.kill()
-        container.wait()
-        # Engines differ on whether a container in a shared PID namespace takes its children with it.
-        with suppress(SandboxError):
-            if self._link.wait_until_only_process(2):
-                return
-        self._relay.kill()
-        self._relay.wait()
+    def _start_services(self, waiting: Callable[[], None]) -> None:
+        for service, image in zip(self._contents.services, self._service_images, strict=True):
+            config = writable_config(
+                image, self._limits, relay=self._relay.id, env=service.env, shares=[self._hosts]
+            )
+            if service.command:
+                config["Cmd"] = list(service.command)
+            self._services.append(RunningService(self._api, service, self._start(config)))
+        for running in self._services:
+            running.wait_until_ready(waiting)
+
+    def _add_packages(self, progress: Callable[[str], None]) -> None:
+        name = packages.image_name(self.image, self._contents.packages)
+        if not find_image(self._api, name):
+            progress(
+                f"Installing {', '.join(self._contents.packages)} in a copy of the image. This happens once."
+            )
+            shares = [share for share in self._own_shares if share.target == Path(certificates.BUNDLE)]
+            packages.install_packages(self._api, self._start, self._relay, self.image, self._contents, shares)
+        self.image = obtain_image(self._api, name, progress)
 
     def _start_helper(self, image: Image, script: str, env: Mapping[str, str]) -> Container:
         # Under another uid than the segment's, which therefore cannot signal or trace it.
@@ -200,30 +245,26 @@ class RunContainers:
             raise
 
     def _probe_image(self) -> ImageFacts:
-        with closing(self._start_helper(self._image, preflight.IMAGE_PROBE, {})) as container:
-            return HelperOutput(container).read_facts(self._image)
+        with closing(self._start_helper(self.image, preflight.IMAGE_PROBE, {})) as container:
+            return HelperOutput(container).read_facts(self.image)
 
-    def _start_relay(self) -> ImageFacts:
-        script = f"""{preflight.IMAGE_PROBE}\nexec python3 -I -S -c 'import os; exec(os.environ["BOOT"])'"""
-        self._relay = self._start_helper(self._relay_image, script, {"BOOT": BOOT, **sources()})
+    def _start_relay(self) -> RelayContainer:
+        container = self._start_helper(self._relay_image, relay_container.SCRIPT, {"BOOT": BOOT, **sources()})
         with self._while_open():
-            self._cleanup.callback(self._relay.close)
-        output = HelperOutput(self._relay)
-        facts = output.read_facts(self._relay_image)
-        self._link = RelayLink(Tunnel(output.stdout.read, self._relay.write), self._relay.hang_up)
-        try:
-            self._link.wait_until_only_process(0)
-        except SandboxError as error:
-            if self._image.id == self._relay_image.id:
-                preflight.check_image(self._image.name, facts)
-            raise SandboxError(
-                f"The relay did not start in the image {self._relay_image.name}: {output.complaint}. "
-                "The image that CCR_IMAGE names needs python3, 3.8 or newer."
-            ) from error
-        return facts
+            self._cleanup.callback(container.close)
+        relay = RelayContainer(container, self._relay_image)
+        if self.image.id == self._relay_image.id:
+            preflight.check_image(self.image.name, relay.facts)
+        relay.require_started()
+        return relay
 
 
 def _me() -> User:
     if sys.platform == "win32":
         raise SandboxError("The container backend does not run on Windows.")
     return User(os.getuid(), os.getgid())
+
+
+def _stop_services(services: list[RunningService]) -> None:
+    while services:
+        services.pop().close()

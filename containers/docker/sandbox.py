@@ -14,6 +14,8 @@ CLAUDE = f"{OWN_FOLDER}/bin/claude"
 TMP = "/tmp"
 HOSTNAME = "sandbox"
 
+_TO_CHANGE_USER = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID"]
+
 Config = dict[str, Any]
 
 
@@ -86,6 +88,26 @@ def segment_config(
     return config
 
 
+def writable_config(
+    image: Image, limits: Limits, *, relay: str, env: Mapping[str, str], shares: Sequence[Share]
+) -> Config:
+    """A container that runs no code of the repository's or the agent's: a service, or apt.
+
+    It starts as its image says, and may write to its own copy of the image and change its user. It has the
+    relay's loopback, but processes of its own, which a segment can neither see nor signal.
+    """
+    config = _locked_down(image, User(0, 0), [""], shares, limits)
+    for key in ("Entrypoint", "Cmd", "User"):
+        del config[key]
+    config["Env"] = [f"{name}={value}" for name, value in env.items()]
+    config["HostConfig"] |= {
+        "NetworkMode": f"container:{relay}",
+        "ReadonlyRootfs": False,
+        "CapAdd": [*_TO_CHANGE_USER, "NET_BIND_SERVICE"],
+    }
+    return config
+
+
 def _locked_down(
     image: Image, user: User, argv: Sequence[str], shares: Iterable[Share], limits: Limits
 ) -> Config:
@@ -130,8 +152,8 @@ def _mounts(shares: Iterable[Share]) -> list[Config]:
     ]
 
 
-def system_files(user: User) -> dict[str, str]:
-    """The files in /etc that make `whoami` and `localhost` work."""
+def system_files(user: User, services: Iterable[str] = ()) -> dict[str, str]:
+    """The files in /etc that make `whoami`, `localhost` and the names of services work."""
     names = {0: "root", 65534: "nobody"}
     users = {uid: f"{name}:x:{uid}:{uid}::/nonexistent:/bin/false" for uid, name in names.items()}
     users[user.uid] = f"{names.get(user.uid, 'agent')}:x:{user.uid}:{user.gid}::{HOME}:/bin/bash"
@@ -139,5 +161,5 @@ def system_files(user: User) -> dict[str, str]:
     return {
         "passwd": "".join(f"{line}\n" for line in users.values()),
         "group": "".join(f"{name}:x:{gid}:\n" for gid, name in groups.items()),
-        "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
+        "hosts": f"127.0.0.1 {' '.join(['localhost', HOSTNAME, *services])}\n::1 localhost\n",
     }

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from containers.gateway.allow_hosts import HostRule, parse_host_rule
+from containers.gateway.allow_hosts import ANY_PUBLIC_HOST, HostRule, parse_host_rule
 from containers.gateway.config import GatewayConfig, Provider
 from containers.gateway.observations import Egress, Observation, Refused, TokensCounted, Usage
 
@@ -20,6 +20,7 @@ else:
 
 
 __all__ = [
+    "ANY_PUBLIC_HOST",
     "Egress",
     "Gateway",
     "GatewayConfig",

@@ -28,17 +28,30 @@ class HostRule:
     wildcard: bool = False
     """It stands for every name below `host`, and not for `host` itself."""
 
+    public_only: bool = False
+    """It reaches no private address, as a wildcard never does."""
+
     def __str__(self) -> str:
+        if not self.host:
+            return "network: public"
         return ("*." if self.wildcard else "") + authority(self.host, self.port)
 
     def matches(self, host: str, port: int) -> bool:
+        if not self.host:
+            return True
         named = host.endswith(f".{self.host}") if self.wildcard else host == self.host
         return named and port in (WEB_PORTS if self.port is None else (self.port,))
 
     def reaches(self, scope: Scope) -> bool:
+        if self.wildcard or self.public_only:
+            return scope == "public"
         if scope == "loopback":
-            return not self.wildcard and self.port is not None and literal_scope(self.host) == "loopback"
-        return scope == "public" or (scope == "private" and not self.wildcard)
+            return self.port is not None and literal_scope(self.host) == "loopback"
+        return scope != "forbidden"
+
+
+ANY_PUBLIC_HOST = HostRule("", public_only=True)
+"""Every name and port, as long as the address is a public one."""
 
 
 def parse_host_rule(text: str) -> HostRule:

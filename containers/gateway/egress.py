@@ -23,7 +23,7 @@ from containers.gateway.wire import CHUNK, HttpError, Peer, end_to_end, header
 
 _RESOLVE_BEHIND_PROXY_SECONDS = 2
 _OUT_OF_REACH: dict[Scope, str] = {
-    "private": "it has a private address, which a wildcard never reaches",
+    "private": "it has a private address, which a wildcard never reaches, nor `network: public`",
     "loopback": "it is on loopback, which needs a literal entry with its port",
     "forbidden": "it has a link-local or other special address, which is never reached",
 }
@@ -78,6 +78,9 @@ class EgressRoute:
             async with asyncio.timeout(_RESOLVE_BEHIND_PROXY_SECONDS if proxied else CONNECT_SECONDS - 1):
                 found = await self._network.resolve(host, port)
         except OSError:
+            if proxied and all(rule.public_only for rule in rules):
+                reason = "only the proxy can resolve it, so nothing shows that its address is public"
+                self._deny(host, port, reason, _entry_for(host, port, None))
             self._config.observe(allowed)
             if proxied:  # often only the company's proxy can resolve outside names
                 return []

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from containers.contents import ServiceUse
 from containers.docker import sandbox
 from containers.docker.container import Container
 from containers.docker.diagnosis import Diagnosis, check_engine
 from containers.docker.janitor import remove_labelled
 from containers.docker.run_containers import RunContainers
 from containers.gateway import Gateway
+from containers.mounts import Share
 from executor.backends.protocol import (
     BackendConfig,
     BackendName,
@@ -20,7 +22,7 @@ from executor.backends.protocol import (
     SegmentEnvironment,
     Stream,
 )
-from executor.backends.strict_shell import strict_script
+from executor.backends.strict_shell import Strictness, bash_arguments
 
 
 class ContainerBackend:
@@ -29,8 +31,12 @@ class ContainerBackend:
     def __init__(self, config: BackendConfig) -> None:
         self._config = config
         self._containers = RunContainers(
-            sandbox.run_labels(config.run_id, config.home), config.limits, config.folder, config.cache
+            sandbox.run_labels(config.run_id, config.home), config.limits, config.contents, config.folder
         )
+
+    @property
+    def image_id(self) -> str | None:
+        return self._containers.image.id
 
     @staticmethod
     def diagnose() -> Iterator[Diagnosis]:
@@ -45,8 +51,14 @@ class ContainerBackend:
         self._containers.open(lambda architecture: agent.for_container(architecture, progress), progress)
 
     @contextmanager
-    def open_environment(self, folder: Path, gateway: Gateway) -> Iterator[SegmentEnvironment]:
-        with self._containers.route_to(gateway.connect) as url:
+    def open_environment(
+        self,
+        folder: Path,
+        gateway: Gateway,
+        services: ServiceUse = "shared",
+        waiting: Callable[[], None] = lambda: None,
+    ) -> Iterator[SegmentEnvironment]:
+        with self._containers.route_to(gateway.connect, services, waiting) as url:
             yield SegmentEnvironment(
                 gateway_url=url,
                 claude=sandbox.CLAUDE,
@@ -64,8 +76,8 @@ class ContainerBackend:
         """A container cannot see the user's checkout, so there is nothing to redirect."""
         return {}
 
-    def shell(self, command: str, *, strict: bool = False) -> list[str]:
-        return [self._containers.bash, "-c", strict_script(command) if strict else command]
+    def shell(self, command: str, *, strict: Strictness = False) -> list[str]:
+        return [self._containers.bash, *bash_arguments(command, strict)]
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
@@ -74,6 +86,9 @@ class ContainerBackend:
             share if share.source.resolve().is_relative_to(home) else replace(share, masked=True)
             for share in launch.shares
         ]
+        cache = launch.cache or self._config.cache
+        cache.mkdir(parents=True, exist_ok=True)
+        shares.append(Share(cache, target=Path(sandbox.CACHE)))
         with self._containers.run(launch.argv, launch.cwd, launch.env, shares) as container:
             container.feed(launch.stdin)
             yield _ContainerProcess(container, self._containers)
@@ -92,7 +107,7 @@ class _ContainerProcess:
     def wait(self) -> Exit:
         code, out_of_memory = self._container.wait()
         if code:
-            self._containers.check_relay()
+            self._containers.check_network()
         return Exit(code, out_of_memory)
 
     def kill(self) -> None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from containers.contents import Contents, ServiceUse
 from containers.docker.sandbox import Limits
 from containers.mounts import Share
+from executor.backends.strict_shell import Strictness
 
 if TYPE_CHECKING:
     from containers.docker.diagnosis import Diagnosis
@@ -28,6 +30,10 @@ class BackendTraits:
     """The lines of the plan that say what it enforces, and what it does not."""
     temp_folder: str | None = None
     """The segments' temporary folder, if that is known before a segment starts."""
+    home_folder: str | None = None
+    """The segments' home folder, if it is not the user's."""
+    cache_folder: str | None = None
+    """Where segments find the folder that the run's segments share, if there is one."""
 
 
 class AgentBinary(Protocol):
@@ -57,6 +63,7 @@ class BackendConfig:
     """A folder that lasts across `resume`."""
     agent: AgentBinary
     limits: Limits = field(default_factory=Limits)
+    contents: Contents = field(default_factory=Contents)
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,8 @@ class Launch:
     stdin: bytes = b""
     shares: Sequence[Share] = ()
     """What the process may see of the host. Only a contained backend can hold it to that."""
+    cache: Path | None = None
+    """A folder to use in place of the run's cache folder."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +124,10 @@ class Backend(Protocol):
     @property
     def name(self) -> BackendName: ...
 
+    @property
+    def image_id(self) -> str | None:
+        """What segments run in, once the backend is prepared. None if that is the user's own machine."""
+
     @staticmethod
     def diagnose() -> Iterator["Diagnosis"]:
         """Yield what `ccr doctor` says of this machine's fitness for the backend. It starts nothing."""
@@ -127,9 +140,16 @@ class Backend(Protocol):
         """Check the machine and get ready, before any model is called."""
 
     def open_environment(
-        self, folder: Path, gateway: "Gateway"
+        self,
+        folder: Path,
+        gateway: "Gateway",
+        services: ServiceUse = "shared",
+        waiting: Callable[[], None] = lambda: None,
     ) -> AbstractContextManager[SegmentEnvironment]:
-        """Connect one segment to `gateway`. `folder` is new and empty, and the caller removes it."""
+        """Connect one segment to `gateway`. `folder` is new and empty, and the caller removes it.
+
+        `waiting` is called while services start, and ends the wait by raising.
+        """
 
     def redirect_checkout(
         self, env: Mapping[str, str], checkout: Path, workspace: Path, folder: Path, *, programs: bool
@@ -139,8 +159,8 @@ class Backend(Protocol):
         That covers Python's imports and, with `programs`, PATH. Helper files go into `folder`.
         """
 
-    def shell(self, command: str, *, strict: bool = False) -> list[str]:
-        """Return the argv that runs `command` in the shell. If `strict`, any failure in it ends it."""
+    def shell(self, command: str, *, strict: Strictness = False) -> list[str]:
+        """Return the argv that runs `command` in the shell."""
 
     def start(self, launch: Launch) -> AbstractContextManager[Process]:
         """Start a process in the open environment. On leaving, it and all that it started are gone."""

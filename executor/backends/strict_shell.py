@@ -7,6 +7,7 @@ before the end of an `&&` list. `set -o pipefail` is no answer to the first, bec
 
 import posixpath
 import re
+from typing import Literal
 
 from guard.limits import Meter
 from guard.policy import Refusal
@@ -47,6 +48,16 @@ _PRELUDE = " ".join(
     set -eE;
     """.split()
 )
+
+
+Strictness = bool | Literal["pipefail"]
+"""True is a review's rules, and "pipefail" is set-up's, under which no pipe at all hides a failure."""
+
+
+def bash_arguments(script: str, strict: Strictness) -> list[str]:
+    if strict == "pipefail":
+        return ["-eo", "pipefail", "-c", script]
+    return ["-c", strict_script(script) if strict else script]
 
 
 def strict_script(script: str) -> str:

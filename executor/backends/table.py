@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from containers.docker.sandbox import TMP
+from containers.docker.sandbox import CACHE, HOME, TMP
 from executor.backends.protocol import Backend, BackendConfig, BackendName, BackendTraits
 from executor.errors import UsageError
 
@@ -42,6 +42,8 @@ BACKENDS: dict[BackendName, BackendEntry] = {
                 "allow_paths, no key. Not enforced: disk use. The kernel is shared.",
             ),
             temp_folder=TMP,
+            home_folder=HOME,
+            cache_folder=CACHE,
         ),
     ),
     HOST: BackendEntry(

@@ -1,18 +1,31 @@
 """Gate 1: the built-in redlines, `deny_commands`, and rules such as `Bash(git diff:*)`."""
 
+from guard.fence import Fence, fence_for
 from guard.policy import Policy, Refusal, quote
+from guard.programs.options import Options
 from guard.redlines import REDLINES
-from guard.shells.trace import Command, Trace, in_unknown_folder, program_name
+from guard.shells.trace import UNKNOWN, Command, Trace, in_unknown_folder, program_name
 
 
 def check(policy: Policy, text: str, trace: Trace, rules: list[str] | None) -> None:
     commands = trace.commands + trace.implied_commands
-    _check_redlines(commands)
+    exempt = _clearing_known_paths(fence_for(policy), trace) if policy.may_clear_known_paths else []
+    _check_redlines([command for command in commands if command not in exempt] if exempt else commands)
     _check_malformed(trace.malformed_scripts)
     if policy.deny_commands:
         _check_denied(policy.deny_commands, text, commands)
     if rules is not None:
         _check_rules(rules, trace)
+
+
+def _clearing_known_paths(fence: Fence, trace: Trace) -> list[Command]:
+    """Return the `rm` commands that name only known paths, each of them strictly inside a writable folder."""
+    known = {written for written, _ in trace.writes}
+    known -= {written for written, path in trace.writes if UNKNOWN in path or not fence.may_clear(path)}
+    removals = (
+        (command, Options(command.args).operands) for command in trace.commands if command.name == "rm"
+    )
+    return [command for command, operands in removals if operands and known.issuperset(operands)]
 
 
 def _check_redlines(commands: list[Command]) -> None:

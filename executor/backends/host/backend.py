@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from containers.contents import ServiceUse
 from containers.docker.diagnosis import Diagnosis
 from containers.errors import SandboxError
 from containers.gateway import Gateway
@@ -13,6 +14,7 @@ from executor.backends.host import checkout_paths
 from executor.backends.host.environment import host_environment
 from executor.backends.host.pipes import PipedProcess
 from executor.backends.protocol import BackendConfig, BackendName, Launch, Process, SegmentEnvironment
+from executor.backends.strict_shell import Strictness
 
 if sys.platform == "win32":
     from executor.backends.host.windows import ProcessTree, await_end, shell
@@ -24,6 +26,7 @@ __all__ = ["HostBackend", "await_end"]
 
 class HostBackend:
     name: BackendName = "worktree"
+    image_id = None
 
     def __init__(self, config: BackendConfig) -> None:
         self._config = config
@@ -41,7 +44,13 @@ class HostBackend:
         """The host needs no preparing."""
 
     @contextmanager
-    def open_environment(self, folder: Path, gateway: Gateway) -> Iterator[SegmentEnvironment]:
+    def open_environment(
+        self,
+        folder: Path,
+        gateway: Gateway,
+        services: ServiceUse = "shared",
+        waiting: Callable[[], None] = lambda: None,
+    ) -> Iterator[SegmentEnvironment]:
         tmp, config = folder / "tmp", folder / "config"
         tmp.mkdir(mode=0o700)
         config.mkdir(mode=0o700)
@@ -64,7 +73,7 @@ class HostBackend:
             variables["PATH"] = checkout_paths.search_path(env["PATH"], checkout, workspace)
         return variables
 
-    def shell(self, command: str, *, strict: bool = False) -> list[str]:
+    def shell(self, command: str, *, strict: Strictness = False) -> list[str]:
         return shell(command, strict=strict)
 
     @contextmanager

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from executor.backends.protocol import Launch
-from executor.backends.strict_shell import strict_script
+from executor.backends.strict_shell import Strictness, bash_arguments
 from executor.programs import find_program
 
 assert sys.platform != "win32"
@@ -22,9 +22,9 @@ _KEEPER = str(Path(__file__).with_name("keeper.py"))
 _LOCK = "keeper.lock"
 
 
-def shell(command: str, *, strict: bool = False) -> list[str]:
-    if strict:  # The rules for a review need bash itself.
-        return [find_program("bash") or "/bin/bash", "-c", strict_script(command)]
+def shell(command: str, *, strict: Strictness = False) -> list[str]:
+    if strict:  # These rules need bash itself.
+        return [find_program("bash") or "/bin/bash", *bash_arguments(command, strict)]
     return [find_program("bash") or "/bin/sh", "-c", command]
 
 

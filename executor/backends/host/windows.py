@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from executor.backends.protocol import Launch
+from executor.backends.strict_shell import Strictness
 
 assert sys.platform == "win32"
 
@@ -57,7 +58,7 @@ def _checked(result: int | None) -> int:
     return result
 
 
-def shell(command: str, *, strict: bool = False) -> list[str]:
+def shell(command: str, *, strict: Strictness = False) -> list[str]:
     """A line that fails always ends the command here, so `strict` changes nothing."""
     cmd = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
     # cmd would run the first line and drop the rest in silence.
