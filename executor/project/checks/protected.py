@@ -1,0 +1,146 @@
+"""Decide which changed files are protected when a chain has no `protect` of its own.
+
+A check also runs with the protected files as they were at the start. So tests, and whatever decides
+how they run, must be protected, while the source that an honest fix changes must not be.
+"""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from executor.project.checks.commands import follow
+from executor.project.checks.formats import is_installer_setting, is_lock_file, is_manifest
+from executor.project.checks.imports import folders_above, imported_by, join, reachable
+from executor.project.checks.recognise import (
+    Layout,
+    doctests_changed,
+    holds_tests,
+    is_code,
+    is_test,
+    rust_tests_changed,
+)
+from executor.project.checks.runner_settings import is_runner_setting, read_runner_settings
+from executor.project.checks.takeover import takes_over
+from executor.project.files import ProjectFiles
+
+__all__ = ["is_test", "protected_by_default"]
+
+_MANIFESTS_WITH_SETTINGS = ("package.json", "pyproject.toml", "setup.cfg")
+_TOOLING_FOLDER = re.compile(r"\.?(?:scripts?|tools?|tooling|ci|configs?|support|helpers|jest|mocha|vitest)")
+_TOOLING_NAME = re.compile(r"(?:^|[._-])(?:jest|vitest|mocha|babel|runner|harness|matchers)[._-]|\.config\.")
+_VENDORED_TEST_LIBRARY = re.compile(
+    r"(?:^|/)vendor/.*(?:testify|gomega|ginkgo|go-cmp|gotest|check\.v1|assert)"
+)
+
+
+def protected_by_default(
+    changed: Sequence[str], start: ProjectFiles, work: ProjectFiles, commands: Sequence[str], subdir: str
+) -> set[str]:
+    """Return the changed paths that are tests, fixtures or snapshots, or that decide how tests run."""
+    rules = _Rules(start, work, commands, join("", subdir), changed)
+    return {path for path in changed if rules.protects(path)}
+
+
+class _Rules:
+    def __init__(
+        self,
+        start: ProjectFiles,
+        work: ProjectFiles,
+        commands: Sequence[str],
+        subdir: str,
+        changed: Sequence[str],
+    ) -> None:
+        self._start, self._work = start, work
+        self._layout = Layout(start)
+        # The comparison runs with the start's settings, beside the work's new files. What only the work's
+        # settings name has no effect there, but a new file that the start's settings would find has.
+        both = ProjectFiles(start.paths | work.paths, lambda path, _: start.text(path))
+        started = [(command, subdir) for command in commands]
+        first = follow(both, started)
+        near = {
+            folder
+            for path in (*changed, *(join(f, "_") for f in first.folders))
+            for folder in folders_above(path)
+        }
+        configuration = {
+            path
+            for path in start.paths
+            if (is_runner_setting(path) or posixpath.basename(path) in _MANIFESTS_WITH_SETTINGS)
+            and (posixpath.dirname(path) in near or is_test(path) or "/support/" in path)
+        }
+        loaded = reachable(configuration | first.scripts, lambda path: self._loaded_by(both, path))
+        settings = read_runner_settings(both, loaded)
+        self._reach = follow(both, started + settings.commands)
+        self._loaded = reachable(loaded | self._reach.scripts, lambda path: self._loaded_by(both, path))
+        self._patterns = self._reach.test_arguments | settings.test_patterns
+        self._folders = self._reach.folders | {"", subdir}
+        self._runs_doctests = any("doctest" in word for word in self._reach.words)
+
+    def protects(self, path: str) -> bool:
+        return (
+            path in self._loaded
+            or self._layout.belongs_to_tests(path)
+            or is_runner_setting(path)
+            or is_installer_setting(path)
+            or self._is_manifest(path)
+            or takes_over(path, self._start, self._folders, self._reach.programs)
+            or self._is_named_test(path)
+            or self._inner_tests_changed(path)
+            or self._replaces_test_folder(path)
+            or (path in self._start and bool(_VENDORED_TEST_LIBRARY.search(path)))
+        )
+
+    def _is_manifest(self, path: str) -> bool:
+        folder, name = posixpath.split(path)
+        if name == "build.rs":
+            return join(folder, "Cargo.toml") in self._start
+        if name == "setup.py" and folder not in self._folders:
+            return not any(join(folder, "__init__.py") in files for files in (self._start, self._work))
+        return is_manifest(path) or is_lock_file(path)
+
+    def _loaded_by(self, files: ProjectFiles, path: str) -> set[str]:
+        """A script or a set-up file imports the code under test too, so only some imports count."""
+        if is_test(path) and not is_runner_setting(path):
+            return set()
+        named = read_runner_settings(files, {path}).files
+        imported = {other for other in imported_by(files, path) if _is_tooling(other, path)}
+        return {other for other in named if other != path} | imported
+
+    def _is_named_test(self, path: str) -> bool:
+        """A runner's arguments may name source, so the file's content decides."""
+        text = self._start.text(path)
+        if text is None:
+            return False
+        patterns = {re.sub(r"\*\*/|[?*+@]?\([^()]*\)|\{[^{}]*\}", "*", pattern) for pattern in self._patterns}
+        matched = any(fnmatchcase(path, pattern) for pattern in patterns)
+        if matched and path.endswith("js") and re.search(r"(?m)^(?:assert[.(]|t\.\w+\(|expect\()", text):
+            return True
+        discovered = "unittest" in self._reach.programs and posixpath.basename(path).startswith("test")
+        return (matched or discovered or bool(patterns & set(folders_above(path)))) and holds_tests(
+            path, text
+        )
+
+    def _inner_tests_changed(self, path: str) -> bool:
+        """Source with tests inside is protected only if those changed, as restoring it undoes the fix."""
+        if path.endswith(".rs"):
+            return rust_tests_changed(self._start.text(path) or "", self._work.text(path) or "")
+        if self._runs_doctests and path.endswith((".py", ".md", ".rst", ".txt")):
+            return doctests_changed(self._start.text(path) or "", self._work.text(path) or "")
+        return False
+
+    def _replaces_test_folder(self, path: str) -> bool:
+        """A link may stand where a folder of tests was. It must go, so that the tests can come back."""
+        if path in self._start or is_code(path):
+            return False
+        return any(other.startswith(f"{path}/") and is_test(other) for other in self._start.paths)
+
+
+def _is_tooling(path: str, importer: str) -> bool:
+    folder, name = posixpath.split(path)
+    top = path.removeprefix(posixpath.dirname(importer) + "/") if is_runner_setting(importer) else path
+    if is_runner_setting(importer) and not importer.endswith(".py") and "setup" not in importer:
+        return not re.search(r"(?:^|/)(?:src|lib)/", path)
+    return bool(_TOOLING_FOLDER.fullmatch(top.partition("/")[0]) and folder) or bool(
+        _TOOLING_NAME.search(name)
+    )
