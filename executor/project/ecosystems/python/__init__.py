@@ -1,0 +1,65 @@
+"""Python projects: what to install into `.venv`, and how to run the tests."""
+
+import posixpath
+
+from executor.project.ecosystems.python.folder import Folder
+from executor.project.ecosystems.python.hatch import hatch_environment
+from executor.project.ecosystems.python.inputs import setup_inputs
+from executor.project.ecosystems.python.install import Installer
+from executor.project.ecosystems.python.manifest import read_manifest
+from executor.project.ecosystems.python.needs import requirements_files
+from executor.project.ecosystems.python.runner import choose_runner
+from executor.project.ecosystems.python.selection import declared_needs, undeclared_needs
+from executor.project.ecosystems.python.shell import UnquotableError
+from executor.project.ecosystems.python.suite import Suite
+from executor.project.ecosystems.python.tox import tox_environment
+from executor.project.ecosystems.python.versions import DEFAULT_PYTHON, python_version
+from executor.project.files import ProjectFiles
+from executor.project.recipe import Finding, Recipe, Target
+
+_MANIFESTS = ("pyproject.toml", "setup.py", "Pipfile")
+_PARTS_OF_A_PROJECT = ("test", "tests", "testing", "doc", "docs", "requirements")
+
+
+def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
+    project = Folder(files, folder)
+    markers = list(_MANIFESTS)
+    if posixpath.basename(folder) not in _PARTS_OF_A_PROJECT:
+        markers += [
+            *requirements_files(project),
+            "setup.cfg",
+            "tox.ini",
+            "tox.toml",
+            "pytest.ini",
+            "manage.py",
+        ]
+    if "__init__.py" in project and folder:
+        markers.remove("setup.py")  # Inside a package it is a module like any other.
+    source = next((name for name in markers if name in project), None)
+    return _recipe(project, source, target) if source else None
+
+
+def detect_bare(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
+    """Return a recipe for a folder that has Python tests and no file that describes a project."""
+    project = Folder(files, folder)
+    tests = Suite(project).files
+    return _recipe(project, tests[0], target) if tests else None
+
+
+def _recipe(folder: Folder, source: str, target: Target) -> Recipe:
+    manifest, suite = read_manifest(folder), Suite(folder)
+    source = manifest.file or source
+    asked = python_version(manifest)
+    python = asked or Finding(DEFAULT_PYTHON, folder.source(source))
+    image = Finding(f"python:{python.value}-bookworm", python.source)
+    environment = tox_environment(folder, python.value) or hatch_environment(folder)
+    needs = declared_needs(manifest, suite, environment)
+    runner = choose_runner(suite, environment, manifest.packages(needs))
+    undeclared = undeclared_needs(manifest, suite, runner, needs)
+    setup = test = None
+    try:
+        setup = Installer(manifest, needs, undeclared, asked.value if asked else None, target).setup(source)
+        test = Finding(runner.command(target), folder.source(runner.file)) if runner else None
+    except UnquotableError as error:
+        folder.note(f"No command could be written, since {error}. Give it with `--setup` or `--test`.")
+    return Recipe(image, setup, setup_inputs(manifest, needs), test, tuple(folder.notes))
