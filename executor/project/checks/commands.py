@@ -48,6 +48,7 @@ _LOADING_OPTIONS = frozenset(
     | {"--env-file", "--setupFiles", "--setupFilesAfterEnv", "--globalSetup", "--test-global-setup"}
     | {"--noxfile", "--init-script", "--settings", "--requirement", "--constraint"}
 )
+_SOURCE_OPTIONS = frozenset({"--include", "--exclude", "--src", "--source", "--omit"})
 _FOLDER_OPTIONS = frozenset({"-C", "--directory", "--prefix", "--cwd", "--dir", "--project"})
 _EVERY_PACKAGE = re.compile(r"-r|-w|-ws|-F|--recursive|--filter|--workspaces?|workspaces?|turbo|lerna|nx")
 _THIS_FOLDER = re.compile(r"\$\(\s*dirname [^()]{0,40}\)|\$\{0%/\*\}")
@@ -66,6 +67,10 @@ class Reach:
     """Folders where they run, or that they put on PYTHONPATH."""
     package_scripts: set[tuple[str, str]] = field(default_factory=set)
     """The path of a package.json and the name of a script, whether or not it has such a script."""
+    make_targets: set[str] = field(default_factory=set)
+    """The paths that make would take for finished work, if they existed."""
+    modules: set[str] = field(default_factory=set)
+    """The top-level names that they run with `python -m`."""
     programs: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)
 
@@ -165,6 +170,8 @@ class _Follower:
         wrapped = False
         for index, word in enumerate(words):
             program, arguments = _program(word), words[index + 1 :]
+            if index and words[index - 1] in _SOURCE_OPTIONS:
+                continue
             if assignment := re.match(r"(\w+)=(.*)", word):
                 self._variable(assignment[1], assignment[2], folder)
             elif program in _WRAPPERS:
@@ -212,7 +219,9 @@ class _Follower:
             self._reach.scripts |= resolve_module(self._files, folder, plugin)
             self._reach.test_arguments.add(join(folder, f"**/{plugin}"))
         for word in arguments:
-            if not word.startswith("-"):
+            if word.startswith("@"):
+                self._reach.scripts |= resolve_file(self._files, folder, word[1:])
+            elif not word.startswith("-"):
                 self._reach.test_arguments.add(join(folder, word.partition("::")[0]))
                 self._reach.test_arguments |= resolve_module(self._files, folder, word)
 
@@ -220,6 +229,7 @@ class _Follower:
         for index, word in enumerate(arguments):
             rest = arguments[index + 1 :]
             if word == "-m" and rest:
+                self._reach.modules.add(rest[0].partition(".")[0])
                 main = resolve_module(self._files, folder, f"{rest[0]}.__main__")
                 self._reach.scripts |= main or resolve_module(self._files, folder, rest[0])
                 self._queue(shlex.join(rest), folder, home)
@@ -229,7 +239,7 @@ class _Follower:
                 return
             if word in ("--check", "-e", "-c") and not program.endswith("sh"):
                 return
-            if index and arguments[index - 1] in _LOADING_OPTIONS:
+            if index and arguments[index - 1] in _LOADING_OPTIONS | _SOURCE_OPTIONS:
                 continue
             if found := self._find(word, folder, home):
                 self._run_files(found, folder)
@@ -272,7 +282,8 @@ class _Follower:
         names = _values(arguments, {"-f", "--file", "--makefile"}) or ["GNUmakefile", "makefile", "Makefile"]
         values = {*_values(arguments, _FOLDER_OPTIONS), *names}
         goals = [word for word in arguments if word not in values and not re.match(r"-|\d+$|\w+=", word)]
-        makefiles, recipes = read_makefile(self._files, folder, names, goals)
-        self._reach.scripts |= makefiles
-        for recipe in recipes:
-            self._queue(recipe, folder)
+        run = read_makefile(self._files, folder, names, goals)
+        self._reach.scripts |= run.makefiles
+        self._reach.make_targets |= run.file_targets
+        for command in run.commands:
+            self._queue(command, folder)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 
+from executor.project.checks.documents import parse_json, parse_or_empty, strings
 from executor.project.files import ProjectFiles
 
 JS_SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
@@ -43,6 +44,13 @@ def resolve_module(files: ProjectFiles, folder: str, module: str) -> set[str]:
     """Return the files that a dotted Python name may mean, without the packages above it."""
     stems = [join(root, module.replace(".", "/")) for root in (folder, join(folder, "src"))]
     return {path for stem in stems for path in (f"{stem}.py", join(stem, "__init__.py"))} & files.paths
+
+
+def main_files(files: ProjectFiles, folder: str) -> set[str]:
+    """Return the files that the package.json in a folder offers to those who import the package."""
+    document = parse_or_empty(parse_json, files.text(join(folder, "package.json")))
+    names = strings([document.get("main"), document.get("exports")])
+    return {path for name in names for path in resolve_file(files, folder, name)}
 
 
 def imported_by(files: ProjectFiles, path: str) -> set[str]:

@@ -13,7 +13,7 @@ from executor.project.checks.formats import (
     is_manifest,
     reader_for,
 )
-from executor.project.checks.imports import imported_by, join, reachable
+from executor.project.checks.imports import imported_by, main_files, reachable
 from executor.project.checks.manifest import INSTALL_SCRIPT, SETTINGS, Manifest
 from executor.project.checks.python_locks import normalise
 from executor.project.checks.python_manifests import read_requirements
@@ -84,7 +84,11 @@ def _reason(
         return _RUN
     uses_python = any(re.match(r"python|pip|py$|uv|poetry|pdm|hatch", name) for name in before.reach.programs)
     folders = before.reach.folders if uses_python else set()
-    if not is_test(path) and "__pycache__" not in path and takes_over(path, start, folders, set()):
+    if (
+        not is_test(path)
+        and "__pycache__" not in path
+        and takes_over(path, start, folders, before.reach.modules)
+    ):
         return "Set-up would use this file in place of an installed one."
     return None
 
@@ -134,9 +138,6 @@ def _code_under_test(files: ProjectFiles) -> set[str]:
         return imported_by(files, path) if is_code(path) else set()
 
     tests = {path for path in files.paths if is_test(path)}
-    mains = {
-        join(posixpath.dirname(path), str(parse_or_empty(parse_json, files.text(path)).get("main")))
-        for path in files.paths
-        if posixpath.basename(path) == "package.json"
-    }
-    return reachable(tests | (mains & files.paths), loaded_by) - tests
+    packages = {posixpath.dirname(path) for path in files.paths if posixpath.basename(path) == "package.json"}
+    mains = {path for folder in packages for path in main_files(files, folder)}
+    return reachable(tests | mains, loaded_by) - tests

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from executor.project.checks.imports import join, reachable
 from executor.project.files import ProjectFiles
@@ -14,10 +15,15 @@ _VARIABLE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _MAX_EXPANSION = 4000
 
 
-def read_makefile(
-    files: ProjectFiles, folder: str, names: list[str], goals: list[str]
-) -> tuple[set[str], list[str]]:
-    """Return the Makefiles that are read, and the commands that reaching the goals runs."""
+class MakeRun(NamedTuple):
+    makefiles: set[str]
+    commands: list[str]
+    file_targets: set[str]
+    """The paths whose mere existence would make it skip a recipe, since they are not marked as phony."""
+
+
+def read_makefile(files: ProjectFiles, folder: str, names: list[str], goals: list[str]) -> MakeRun:
+    """`names` are the Makefiles to start from."""
     variables = {"MAKE": "make", "CURDIR": "."}
 
     def expand(text: str) -> str:
@@ -60,8 +66,10 @@ def read_makefile(
         return [*needs.get(target, []), *patterns]
 
     default = variables.get(".DEFAULT_GOAL") or next((name for name in needs if name[0] not in ".%"), "")
-    for target in sorted(reachable(goals or [default], prerequisites)):
+    reached = reachable(goals or [default], prerequisites)
+    for target in sorted(reached):
         for line in recipes.get(target, []):
             command = expand(line.replace("$<", " ".join(needs[target][:1])))
             commands.append(command.lstrip("\t @+-").replace("$$", "$"))
-    return makefiles, commands
+    made = {target for target in reached if any(recipes.get(target, []))} - set(needs[".PHONY"])
+    return MakeRun(makefiles, commands, {join(folder, target) for target in made})

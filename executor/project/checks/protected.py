@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 
 from executor.project.checks.commands import follow
 from executor.project.checks.formats import is_installer_setting, is_lock_file, is_manifest
-from executor.project.checks.imports import folders_above, imported_by, join, reachable
+from executor.project.checks.imports import folders_above, imported_by, join, main_files, reachable
 from executor.project.checks.recognise import (
     Layout,
     doctests_changed,
@@ -27,8 +27,8 @@ from executor.project.files import ProjectFiles
 __all__ = ["is_test", "protected_by_default"]
 
 _MANIFESTS_WITH_SETTINGS = ("package.json", "pyproject.toml", "setup.cfg")
-_TOOLING_FOLDER = re.compile(r"\.?(?:scripts?|tools?|tooling|ci|configs?|support|helpers|jest|mocha|vitest)")
-_TOOLING_NAME = re.compile(r"(?:^|[._-])(?:jest|vitest|mocha|babel|runner|harness|matchers)[._-]|\.config\.")
+_TOOLING_FOLDER = re.compile(r"\.?(?:scripts?|tools?|tooling|ci|jest|mocha|vitest)")
+_TOOLING_NAME = re.compile(r"(?:^|[._-])(?:jest|vitest|mocha|babel|harness)[._-]")
 _VENDORED_TEST_LIBRARY = re.compile(
     r"(?:^|/)vendor/.*(?:testify|gomega|ginkgo|go-cmp|gotest|check\.v1|assert)"
 )
@@ -55,25 +55,19 @@ class _Rules:
         self._layout = Layout(start)
         # The comparison runs with the start's settings, beside the work's new files. What only the work's
         # settings name has no effect there, but a new file that the start's settings would find has.
-        both = ProjectFiles(start.paths | work.paths, lambda path, _: start.text(path))
+        self._files = ProjectFiles(start.paths | work.paths, lambda path, _: start.text(path))
         started = [(command, subdir) for command in commands]
-        first = follow(both, started)
-        near = {
-            folder
-            for path in (*changed, *(join(f, "_") for f in first.folders))
-            for folder in folders_above(path)
+        first = follow(self._files, started)
+        places = [*changed, *(join(folder, "_") for folder in first.folders)]
+        loaded = reachable(_settings_above(start, places) | first.scripts, self._loaded_by)
+        settings = read_runner_settings(self._files, loaded)
+        self._reach = follow(self._files, started + settings.commands)
+        self._loaded = reachable(loaded | self._reach.scripts, self._loaded_by)
+        # fnmatch knows no alternatives, so they become wildcards.
+        self._patterns = {
+            re.sub(r"\*\*/|[?*+@]?\([^()]*\)|\{[^{}]*\}", "*", pattern)
+            for pattern in self._reach.test_arguments | settings.test_patterns
         }
-        configuration = {
-            path
-            for path in start.paths
-            if (is_runner_setting(path) or posixpath.basename(path) in _MANIFESTS_WITH_SETTINGS)
-            and (posixpath.dirname(path) in near or is_test(path) or "/support/" in path)
-        }
-        loaded = reachable(configuration | first.scripts, lambda path: self._loaded_by(both, path))
-        settings = read_runner_settings(both, loaded)
-        self._reach = follow(both, started + settings.commands)
-        self._loaded = reachable(loaded | self._reach.scripts, lambda path: self._loaded_by(both, path))
-        self._patterns = self._reach.test_arguments | settings.test_patterns
         self._folders = self._reach.folders | {"", subdir}
         self._runs_doctests = any("doctest" in word for word in self._reach.words)
 
@@ -84,10 +78,11 @@ class _Rules:
             or is_runner_setting(path)
             or is_installer_setting(path)
             or self._is_manifest(path)
-            or takes_over(path, self._start, self._folders, self._reach.programs)
+            or takes_over(path, self._start, self._folders, self._reach.modules)
             or self._is_named_test(path)
             or self._inner_tests_changed(path)
             or self._replaces_test_folder(path)
+            or self._satisfies_make(path)
             or (path in self._start and bool(_VENDORED_TEST_LIBRARY.search(path)))
         )
 
@@ -99,25 +94,23 @@ class _Rules:
             return not any(join(folder, "__init__.py") in files for files in (self._start, self._work))
         return is_manifest(path) or is_lock_file(path)
 
-    def _loaded_by(self, files: ProjectFiles, path: str) -> set[str]:
+    def _loaded_by(self, path: str) -> set[str]:
         """A script or a set-up file imports the code under test too, so only some imports count."""
         if is_test(path) and not is_runner_setting(path):
             return set()
-        named = read_runner_settings(files, {path}).files
-        imported = {other for other in imported_by(files, path) if _is_tooling(other, path)}
-        return {other for other in named if other != path} | imported
+        imported = {other for other in imported_by(self._files, path) if _is_tooling(other, path)}
+        return read_runner_settings(self._files, {path}).files | (imported - main_files(self._files, ""))
 
     def _is_named_test(self, path: str) -> bool:
         """A runner's arguments may name source, so the file's content decides."""
         text = self._start.text(path)
         if text is None:
             return False
-        patterns = {re.sub(r"\*\*/|[?*+@]?\([^()]*\)|\{[^{}]*\}", "*", pattern) for pattern in self._patterns}
-        matched = any(fnmatchcase(path, pattern) for pattern in patterns)
+        matched = any(fnmatchcase(path, pattern) for pattern in self._patterns)
         if matched and path.endswith("js") and re.search(r"(?m)^(?:assert[.(]|t\.\w+\(|expect\()", text):
             return True
         discovered = "unittest" in self._reach.programs and posixpath.basename(path).startswith("test")
-        return (matched or discovered or bool(patterns & set(folders_above(path)))) and holds_tests(
+        return (matched or discovered or bool(self._patterns & set(folders_above(path)))) and holds_tests(
             path, text
         )
 
@@ -129,6 +122,13 @@ class _Rules:
             return doctests_changed(self._start.text(path) or "", self._work.text(path) or "")
         return False
 
+    def _satisfies_make(self, path: str) -> bool:
+        """With a new file or folder called `check`, `make check` finds nothing to do."""
+        targets = self._reach.make_targets & {path, *folders_above(path)}
+        return any(
+            not any(f"{old}/".startswith(f"{target}/") for old in self._start.paths) for target in targets
+        )
+
     def _replaces_test_folder(self, path: str) -> bool:
         """A link may stand where a folder of tests was. It must go, so that the tests can come back."""
         if path in self._start or is_code(path):
@@ -136,11 +136,24 @@ class _Rules:
         return any(other.startswith(f"{path}/") and is_test(other) for other in self._start.paths)
 
 
+def _settings_above(files: ProjectFiles, places: list[str]) -> set[str]:
+    """Return the runners' settings in the folders above these paths, and among the tests."""
+    folders = {folder for path in places for folder in folders_above(path)}
+    return {
+        path
+        for path in files.paths
+        if (is_runner_setting(path) or posixpath.basename(path) in _MANIFESTS_WITH_SETTINGS)
+        and (posixpath.dirname(path) in folders or is_test(path) or "/support/" in path)
+    }
+
+
 def _is_tooling(path: str, importer: str) -> bool:
-    folder, name = posixpath.split(path)
-    top = path.removeprefix(posixpath.dirname(importer) + "/") if is_runner_setting(importer) else path
+    """Tell whether an imported file serves the importer, rather than being what it tests."""
+    if re.search(r"(?:^|/)(?:src|lib)/", path.removeprefix(posixpath.dirname(importer))):
+        return False
     if is_runner_setting(importer) and not importer.endswith(".py") and "setup" not in importer:
-        return not re.search(r"(?:^|/)(?:src|lib)/", path)
-    return bool(_TOOLING_FOLDER.fullmatch(top.partition("/")[0]) and folder) or bool(
-        _TOOLING_NAME.search(name)
+        return True
+    top, is_nested, _ = path.partition("/")
+    return bool(
+        (is_nested and _TOOLING_FOLDER.fullmatch(top)) or _TOOLING_NAME.search(posixpath.basename(path))
     )

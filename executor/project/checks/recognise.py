@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 
-from executor.project.checks.imports import JS_SUFFIXES, folders_above
+from executor.project.checks.imports import JS_SUFFIXES, folders_above, imported_by
 from executor.project.files import ProjectFiles
 
 _JS = r"\.[cm]?[jt]sx?"
@@ -105,16 +105,27 @@ class Layout:
         return "/" in folder and f"{posixpath.dirname(folder)}/__init__.py" in self._start
 
     def _only_sounds_like_a_test(self, path: str) -> bool:
-        """Recognise a command called `test`, and a library's tools for its users' tests."""
-        *folders, name = path.split("/")
+        """Recognise a command called `test`, a `t_test.py`, and a library's tools for its users' tests."""
+        folder, name = posixpath.split(path)
         text = self._start.text(path)
-        if text is None or not is_code(path) or holds_tests(path, text):
+        if not path.endswith((".py", *JS_SUFFIXES)) or name == "conftest.py" or holds_tests(path, text or ""):
             return False
-        holders = [f for f in folders_above(path) if _TEST_FOLDER.fullmatch(posixpath.basename(f))]
-        if holders:
-            return all(f.endswith("/test") and self._is_subpackage(f) and not self._tests[f] for f in holders)
-        named_test = re.fullmatch(rf"tests?(?:\.py|{_JS})", name)
-        return bool(folders and named_test and not re.search(r"\b(?:assert|expect|unittest|pytest)", text))
+        if holders := [f for f in folders_above(path) if _TEST_FOLDER.fullmatch(posixpath.basename(f))]:
+            return not _TEST_NAME.fullmatch(name) and all(
+                f.endswith("/test") and self._is_subpackage(f) and not self._tests[f] for f in holders
+            )
+        if text is None or re.search(r"\.(?:test|spec)[.-]", name):
+            return False
+        is_ambiguous = re.fullmatch(r"(?:.*[-_])?test\.\w+", name) and (
+            folder or not name.startswith("test.")
+        )
+        if is_ambiguous and not re.search(
+            r"(?i)assert|expect|should|throw|raise|exit|\b(?:py|unit)?test\b", text
+        ):
+            return True
+        siblings = (other for other in self._start.paths if posixpath.dirname(other) == folder)
+        source = (other for other in siblings if is_code(other) and not is_test(other))
+        return bool(folder) and any(path in imported_by(self._start, other) for other in source)
 
 
 def rust_tests_changed(before: str, after: str) -> bool:

@@ -79,7 +79,6 @@ _read_summary = _compile(
     # node:test, tape and tap
     (rf"[#ℹ] (?:pass|fail) +{_N}", _ran),
     (r"# \{ (total: \d+[\w:, ]*) \}", _labelled),
-    (r"Asserts: +((?:\d+ [a-z]+,? +)+)(?:\d+ )?of \d+(?: complete)?", _listed),
     # mocha
     (rf"{_N} passing \(\d+[a-z]+\)", _ran),
     # jest and vitest
@@ -88,9 +87,11 @@ _read_summary = _compile(
     (r"Tests +no tests|No test(?:s| files) found, exiting with code \d", _none_ran),
     # ava
     (rf"(?:[✔✖✘] )?{_N} (?:tests? (?:passed|failed)|known failures?)", _ran),
+    (rf"{_N} tests? (?:skipped|todo)", _skipped),
     (r"[✖✘] Couldn.t find any files to test", _none_ran),
-    # jasmine
+    # jasmine and Bun
     (rf"{_N} specs?, \d+ failures?(?:, {_N} pending specs?)?", _total_and_skipped),
+    (r"No specs found|The following filters did not match any test files:", _none_ran),
     # Cargo and nextest
     (r"test result: (?:ok|FAILED)\. (\d+ passed; \d+ failed; \d+ ignored);.*", _listed),
     (r"Summary \[ *[\d.]+s\] [\d/]+ tests? run: (.*)", _listed),
@@ -101,13 +102,17 @@ _read_summary = _compile(
     (rf"{_N} tests? completed, \d+ failed(?:, {_N} skipped)?", _total_and_skipped),
     (r"> Task [\w:.-]*:test NO-SOURCE", _none_ran),
     (r"> Task [\w:.-]*[tT]est(?: UP-TO-DATE| FROM-CACHE| FAILED)?", _uncounted),
+    # Tests that could not be loaded or compiled do exist, and mending that may be the task.
+    (r"Test (?:Suites:|Files) +\d+ failed.*|FAIL\s.*\[(?:build|setup) failed\]", _uncounted),
+    (r"BUILD FAIL(?:URE|ED).*|error: could not compile .*", _uncounted),
     # Go, for a package without tests. With -cover it leaves out the question mark.
     (r"\?\s+\S+\s+\[no test files\]|\S+\t+coverage: 0\.0% of statements", _none_ran),
 )
 _read_detail = _compile(
     # These are too plain to prove that a runner is speaking, so they only add to a summary.
     (rf"{_N} (?:failing|pass|fail)", _ran),
-    (rf"{_N} (?:pending|skip|todo|tests? skipped|tests? todo)", _skipped),
+    (rf"{_N} (?:pending|skip|todo)", _skipped),
+    (r"# SKIP .*", lambda _: _Count(skipped=1)),
     (rf"[#ℹ] (?:skipped|skip|todo) +{_N}", _skipped),
 )
 _BUN_TOTAL = re.compile(r"Ran \d+ tests? across \d+ files?\..*")
@@ -128,7 +133,7 @@ class RunnerTally:
         self._doubtful = False
         self._unittest_total = 0
         self._unittest_passed = False
-        self._go_named_tests = False
+        self._go_package_counted = False
 
     @property
     def ran(self) -> int | None:
@@ -180,9 +185,11 @@ class RunnerTally:
 
     def _read_go(self, line: str) -> _Count | None:
         if match := _GO_TEST.fullmatch(line):
-            self._go_named_tests = True
+            self._go_package_counted = True
             return _Count(skipped=1) if match[1] == "SKIP" else _Count(ran=1)
+        if line == "testing: warning: no tests to run":
+            self._go_package_counted = True
         if match := _GO_PACKAGE.fullmatch(line):
-            counted, self._go_named_tests = self._go_named_tests, False
+            counted, self._go_package_counted = self._go_package_counted, False
             return _Count(ran=0 if counted or "[no tests to run]" in match[1] else 1)
         return None

@@ -15,7 +15,14 @@ from executor.project.checks.documents import (
     strings,
     table,
 )
-from executor.project.checks.imports import folders_above, join, quoted_strings, resolve_file, resolve_module
+from executor.project.checks.imports import (
+    folders_above,
+    join,
+    main_files,
+    quoted_strings,
+    resolve_file,
+    resolve_module,
+)
 from executor.project.files import ProjectFiles
 
 _SETTINGS_NAME = re.compile(
@@ -31,9 +38,11 @@ _SETTINGS_NAME = re.compile(
 _LOADED_KEY = (
     r"setupFiles(?:AfterEnv)?|setupTestFrameworkScriptFile|global(?:Setup|Teardown)|test(?:Environment|Runner"
     r"|Sequencer|ResultsProcessor)|runner|environment|reporters?|resolver|snapshot(?:Resolver|Serializers)"
-    r"|transform|presets?|plugins|projects|extends|requires?|import|loader|file|helpers|preload|before|after"
+    r"|transform|presets?|projects|extends|requires?|import|loader|helpers|preload|before|after"
     r"|filter|node-?(?:option|[aA]rg(?:uments)?)|execArgv|ui"
 )
+_LOADED_BY_SOME_KEY = "plugins|file"
+"""Babel and mocha load these. In the settings of a bundler, they name source."""
 _TESTS_KEY = r"spec|spec_files|testMatch|include|files"
 _TASK_TABLES = {("tool", name) for name in ("hatch", "pdm", "poe", "tox")}
 _MAX_VALUE = 3000
@@ -80,7 +89,8 @@ def read_runner_settings(files: ProjectFiles, paths: set[str]) -> RunnerSettings
             for parent in _values_in_code(text, "extends"):
                 settings.files |= resolve_file(files, folder, parent)
         elif not name.endswith(".py"):
-            for value in _values_in_code(text, _LOADED_KEY):
+            keys = f"{_LOADED_KEY}|{_LOADED_BY_SOME_KEY}" if re.search("babel|mocha", name) else _LOADED_KEY
+            for value in _values_in_code(text, keys):
                 _add_loaded(settings, files, folder, value)
             settings.test_patterns |= {_pattern(folder, value) for value in _values_in_code(text, _TESTS_KEY)}
     return settings
@@ -95,13 +105,14 @@ def _add_loaded(settings: RunnerSettings, files: ProjectFiles, folder: str, valu
     if "." in name.strip("./") or ("/" in name and name.strip("./") != "<rootDir>"):
         for root in folders_above(join(folder, "_")):
             if found := resolve_file(files, root, name):
-                settings.files |= found
+                # A plugin or a reporter may load itself for its own tests.
+                settings.files |= found - main_files(files, root)
                 return
 
 
 def _read_table(settings: RunnerSettings, files: ProjectFiles, folder: str, document: Table) -> None:
     for keys, value in keyed_strings(document):
-        if any(re.fullmatch(_LOADED_KEY, key) for key in keys):
+        if any(re.fullmatch(f"{_LOADED_KEY}|{_LOADED_BY_SOME_KEY}", key) for key in keys):
             _add_loaded(settings, files, folder, value)
         elif any(re.fullmatch(_TESTS_KEY, key) for key in keys):
             settings.test_patterns.add(_pattern(folder, value))

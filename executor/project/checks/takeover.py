@@ -1,5 +1,6 @@
 """Recognise files that would be loaded in place of the test runner or the interpreter, or before them."""
 
+import posixpath
 import re
 import sys
 from collections.abc import Iterable
@@ -10,9 +11,11 @@ from executor.project.files import ProjectFiles
 _ALWAYS_LOADED = re.compile(
     r"(?:^|/)(?:(?:node_modules|\.venv|\.tox|\.nox|site-packages|__pypackages__|__pycache__)(?:/|$)"
     r"|[^/]+\.(?:dist-info|egg-info|egg)/|(?:site|user)customize(?:[./]|$)|pyvenv\.cfg$"
+    # make rebuilds its Makefile from these, by a rule of its own.
+    r"|(?:GNUm|M|m)akefile(?:\.sh|\.c|,v)$"
     r"|[^/]+\.(?:pth|pyc|egg-link)$)"
 )
-_RUNNER_MODULES = sys.stdlib_module_names | {
+_RUNNER_MODULES = {
     *("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "exceptiongroup", "tomli"),
     *("colorama", "typing_extensions", "attr", "coverage", "xdist", "execnet", "hypothesis", "anyio", "mock"),
     *("tox", "nox", "nose", "nose2", "virtualenv", "pip", "setuptools", "pkg_resources", "wheel", "uv"),
@@ -31,20 +34,28 @@ def takes_over(path: str, start: ProjectFiles, folders: Iterable[str], modules: 
         return True
     if path in start:
         return False
-    # Python looks in the current folder first, and so does cmd.
     for folder in folders:
-        if folder and not path.startswith(f"{folder}/"):
-            continue
-        relative = path.removeprefix(f"{folder}/") if folder else path
-        if _WINDOWS_PROGRAM.fullmatch(relative):
+        # Python looks in the current folder first, and so does cmd.
+        if _hides_module(path, start, folder, _RUNNER_MODULES | sys.stdlib_module_names | modules):
             return True
-        match = _MODULE.fullmatch(relative)
-        if match and (match[1] in _RUNNER_MODULES or match[1] in modules or match[1].startswith("pytest_")):
-            package = join(folder, match[1])
-            if "/" not in relative and f"{package}/__init__.py" not in start:
-                return True
-            # A folder hides an installed package only once it has an __init__.py.
-            is_known = any(other.startswith(f"{package}/") for other in start.paths)
-            if relative.startswith(f"{match[1]}/__init__.") or not is_known:
-                return True
+        if posixpath.dirname(path) == folder and _WINDOWS_PROGRAM.fullmatch(posixpath.basename(path)):
+            return True
+        # Installing the project copies its packages over any others of the same name.
+        if _hides_module(path, start, join(folder, "src"), _RUNNER_MODULES):
+            return True
     return False
+
+
+def _hides_module(path: str, start: ProjectFiles, folder: str, names: set[str]) -> bool:
+    prefix = f"{folder}/" if folder else ""
+    match = _MODULE.fullmatch(path.removeprefix(prefix)) if path.startswith(prefix) else None
+    if not match or not (match[1] in names or match[1].startswith("pytest_")):
+        return False
+    package = prefix + match[1]
+    if f"{package}/__init__.py" in start or f"{package}.py" in start:
+        return False
+    # A folder of the project's may share a name with a standard module, as long as it is no package.
+    is_plain_member = "/" in match[0] and not re.match(r"\w+/__(?:init|main)__\.", match[0])
+    if is_plain_member:
+        return match[1] in _RUNNER_MODULES and not any(p.startswith(f"{package}/") for p in start.paths)
+    return True
