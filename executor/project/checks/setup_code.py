@@ -65,6 +65,11 @@ def find_setup_code(files: ProjectFiles, setup_command: str, subdir: str) -> Set
         (path for path in installed if path.endswith((".txt", ".in"))),
         lambda path: _included_requirements(files, path),
     )
+    for path in installed:
+        if posixpath.basename(path) == "pyproject.toml":
+            dynamic = table(parse_or_empty(parse_toml, files.text(path)), "tool", "setuptools", "dynamic")
+            names = strings([dynamic.get("dependencies"), dynamic.get("optional-dependencies")])
+            requirements |= {join(posixpath.dirname(path), name) for name in names} & files.paths
     tools = {f"{tool}.config" for tool in _BUILD_TOOL_SETTINGS if tool in reach.programs}
     scripts = named | hooks
     scripts |= {join(f, t + s) for f in reach.folders for t in tools for s in _SCRIPT_SUFFIXES} & files.paths

@@ -241,6 +241,14 @@ def test_a_requirements_file_of_any_name_is_read_as_one():
     assert not held(start, {"api/more.txt": "idna"}, "pip install -r deps.txt", "api")
 
 
+def test_a_file_that_setuptools_reads_dependencies_from_is_read_as_requirements():
+    start = {
+        "pyproject.toml": '[tool.setuptools.dynamic]\ndependencies = {file = ["deps.txt"]}',
+        "deps.txt": "",
+    }
+    assert held(start, {"deps.txt": "b @ file:b"})
+
+
 def test_a_fix_in_the_package_that_setup_py_imports_is_not_held():
     start = {
         "setup.py": "import pkg",
