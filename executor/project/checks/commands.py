@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from executor.project.checks.documents import parse_json, parse_or_empty, table
-from executor.project.checks.imports import JS_SUFFIXES, join, resolve_file, resolve_module
+from executor.project.checks.imports import JS_SUFFIXES, folders_above, join, resolve_file, resolve_module
 from executor.project.checks.makefiles import read_makefile
 from executor.project.files import ProjectFiles
 
@@ -253,10 +253,8 @@ class _Follower:
 
     def _package_manager(self, program: str, arguments: list[str], folder: str) -> None:
         folder = join(folder, next(iter(_values(arguments, _FOLDER_OPTIONS)), ""))
-        manifests = [join(folder, "package.json")]
-        while manifests[0] not in self._files and folder:
-            folder = posixpath.dirname(folder)
-            manifests = [join(folder, "package.json")]
+        above = (join(each, "package.json") for each in folders_above(join(folder, "package.json")))
+        manifests = [path for path in above if path in self._files][:1]
         if any(_EVERY_PACKAGE.fullmatch(word) for word in (program, *arguments)):
             manifests = [path for path in self._files.paths if posixpath.basename(path) == "package.json"]
         names = ["test" if word in ("t", "tst") else word.removeprefix("npm:") for word in arguments]

@@ -188,6 +188,7 @@ def test_only_the_folder_where_commands_start_can_hide_the_runner():
         ("v.py", "make test", {"Makefile": "PY = python\ntest: unit\nunit:\n\t@$(PY) v.py\n"}),
         ("v.sh", "make", {"Makefile": ".PHONY: a\na:\n\t$(MAKE) b\nb:\n\tsh v.sh\n"}),
         ("v.js", "npm test", scripts(test="npm run unit", unit="node v")),
+        ("v.js", "cd /app && npm test", scripts(test="node v.js")),
         ("v.js", "npm t", scripts(pretest="node v.js", test="mocha")),
         ("v.js", "yarn test", scripts(test="run-s unit:*", **{"unit:a": "node v.js"})),
         ("p/v.js", "pnpm -r test", {"p/package.json": {"scripts": {"test": "node v.js"}}}),
