@@ -1,7 +1,7 @@
 """Keeps the profiles' secrets out of records: with no container, an agent's code can print any profile."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from profiles.catalog import load_catalog
 from profiles.masking import mask_text
@@ -13,8 +13,11 @@ MARK = "[secret]"
 class Scrubber:
     """Puts `[secret]` in place of every profile's secrets, and of the password of this machine's proxy."""
 
-    def __init__(self) -> None:
-        secrets = {secret for profile in load_catalog().profiles for secret in secrets_of(profile)}
+    def __init__(self, others: Iterable[str] = ()) -> None:
+        secrets = {
+            *others,
+            *(secret for profile in load_catalog().profiles for secret in secrets_of(profile)),
+        }
         for name, value in os.environ.items():
             if name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
                 secrets.update(secrets_in_variable(name, value))

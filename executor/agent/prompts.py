@@ -11,7 +11,13 @@ MAX_CHANGED_FILES = 200
 MAX_FEEDBACK = 40_000
 """The most characters of a review's feedback. Longer feedback loses its middle."""
 MAX_CHAIN_DESCRIPTION = 20_000
+MAX_BASELINE_OUTPUT = 8000
 
+_CLEAN_ROOM = (
+    "It ran in a clean checkout of your work, so it may differ from what you saw. That has only the files "
+    "that git does not ignore, what the project's set-up installs from its manifests, and new services. "
+    "Nothing that you installed, or changed in a dependency or cache folder, is there."
+)
 _RESUMED = (
     "An earlier attempt at this task was interrupted, and its partial work is in the files. "
     "Look at what is already done, and finish the task."
@@ -35,6 +41,15 @@ class ReviewDiff:
     base: str | None
 
 
+@dataclass(frozen=True)
+class Baseline:
+    """How a check ended on the starting commit."""
+
+    command: str
+    failure: str | None
+    output: str
+
+
 def compose_prompt(
     segment: Segment,
     *,
@@ -43,6 +58,8 @@ def compose_prompt(
     outputs: Mapping[str, str],
     changed: Sequence[str],
     diff: ReviewDiff | None = None,
+    baselines: Sequence[Baseline] = (),
+    evidence: Sequence[str] = (),
     feedback: Sequence[str] = (),
     note: str | None = None,
     resumed: bool = False,
@@ -52,10 +69,13 @@ def compose_prompt(
     parts = [placeholders.fill(segment.prompt or "", values)]
     if segment.review and input and placeholders.INPUT not in placeholders.names_in(segment.prompt or ""):
         parts.append(f"The task that the work was done for:\n<task>\n{input.strip()}\n</task>")
+    parts += map(_baseline, baselines)
     if changed:
         parts.append(_changed_files(changed))
     if diff:
         parts.append(_diff(diff))
+    if evidence:
+        parts.append("\n- ".join(["What ccr itself has found, by running the checks:", *evidence]))
     if feedback:
         parts.append(_feedback(feedback, for_review=segment.review))
     if note:
@@ -68,9 +88,31 @@ def compose_prompt(
     return "\n\n".join(parts).encode(errors="replace").decode()
 
 
+def _baseline(baseline: Baseline) -> str:
+    text = (
+        f"Your work will be checked with this command:\n<command>\n{baseline.command.strip()}\n</command>\n"
+    )
+    if baseline.failure is None:
+        return f"{text}On the starting commit it passes."
+    output = baseline.output[-MAX_BASELINE_OUTPUT:].strip()
+    text += f"On the starting commit it fails ({baseline.failure}). Its output ends:\n"
+    return f"{text}<output>\n{output}\n</output>"
+
+
+def clean_room_failure(failure: str, ignored: Sequence[str]) -> str:
+    """Explain why a check in the clean room may end otherwise than it did for the agent."""
+    text = f"The check failed: {failure}. {_CLEAN_ROOM}"
+    lead = "These ignored files that you wrote were not there, and will not be merged:"
+    return "\n- ".join([f"{text}\n{lead}", *map(_quoted, ignored)]) if ignored else text
+
+
+def _quoted(path: str) -> str:
+    """Quote a name that could otherwise forge a line of the prompt."""
+    return path if path.isprintable() else json.dumps(path, ensure_ascii=False)
+
+
 def _changed_files(paths: Sequence[str]) -> str:
-    # Quoted where a name could otherwise forge a line of the prompt.
-    names = [p if p.isprintable() else json.dumps(p, ensure_ascii=False) for p in paths[:MAX_CHANGED_FILES]]
+    names = list(map(_quoted, paths[:MAX_CHANGED_FILES]))
     if more := len(paths) - len(names):
         names.append(f"and {more:,} more")
     return "\n- ".join(["Files that this chain has changed so far:", *names])

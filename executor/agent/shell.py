@@ -5,8 +5,10 @@ Left alone, Claude Code runs `$SHELL`. It first takes a snapshot of a login shel
 """
 
 import os
+import re
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from executor.backends.protocol import SegmentEnvironment
@@ -43,6 +45,21 @@ def prepare_shell(environment: SegmentEnvironment) -> dict[str, str]:
     if os.access(wrapper, os.X_OK):
         return {"CLAUDE_CODE_SHELL": str(wrapper)}
     return {"CLAUDE_CODE_SHELL": bash, **_stand_in_home(folder, environment)}
+
+
+def lead_path_to(programs: Sequence[Path], folder: Path, *, first: bool) -> dict[str, str]:
+    """Put `programs` on the shell's PATH by a file in `folder`. Returns the variable that names it."""
+    if not programs:
+        return {}
+    # Git Bash spells C:/ as /c/, since a colon would end the entry.
+    spelled = (
+        re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", path.as_posix()) for path in programs
+    )
+    added, script = shlex.quote(":".join(spelled)), folder / "path.sh"
+    script.write_bytes(
+        os.fsencode(f'export PATH={added}:"$PATH"\n' if first else f'export PATH="$PATH":{added}\n')
+    )
+    return {"CLAUDE_ENV_FILE": str(script)}
 
 
 def _stand_in_home(folder: Path, environment: SegmentEnvironment) -> dict[str, str]:

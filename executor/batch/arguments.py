@@ -6,10 +6,9 @@ from pathlib import Path
 
 from executor.batch.record import Batch, find_batch
 from executor.batch.state import BatchState
-from executor.chain.document import Node
 from executor.chain.load import LoadedChain, check_input
 from executor.errors import UsageError
-from executor.run.plan import RunRequest
+from executor.run.request import RunRequest
 from profiles.locations import ccr_home
 
 
@@ -30,11 +29,6 @@ class BatchArguments:
         """The given arguments among those that may change when a batch is resumed."""
         given = {"jobs": self.jobs, "scheduler": self.scheduler, "max_cost_usd": self.max_cost_usd}
         return {name: value for name, value in given.items() if value is not None}
-
-
-class _Recorded(LoadedChain):
-    def where(self, index: int, key: str) -> str:
-        return f"segment {self.chain.segments[index].name!r}"
 
 
 def new_batch(arguments: BatchArguments, started_in: Path) -> tuple[Batch, RunRequest]:
@@ -67,7 +61,7 @@ def resumed_batch(arguments: BatchArguments, name: str) -> tuple[Batch, RunReque
                 f"Batch {state.id} was started with another {what}. "
                 "Leave it out to go on with the recorded one, or start a new batch."
             )
-    return batch, _request(state, _Recorded(state.chain, [], Path(state.chain_file), Node("", 1)))
+    return batch, _request(state, LoadedChain(state.chain, [], Path(state.chain_file)))
 
 
 def _request(state: BatchState, loaded: LoadedChain) -> RunRequest:

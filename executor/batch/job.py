@@ -13,12 +13,13 @@ from executor.errors import EXPECTED_ERRORS
 from executor.run import loop, recovery
 from executor.run.context import open_backend
 from executor.run.kept_work import final_outcome, patch_of
-from executor.run.plan import Plan, RunRequest, plan_resume, plan_run
+from executor.run.plan import Plan, plan_resume, plan_run
 from executor.run.record import events
 from executor.run.record.private_files import private_folder
 from executor.run.record.store import Record
-from executor.run.record.summary import summarize
+from executor.run.request import RunRequest
 from executor.run.stop import Stop
+from executor.run.summary import summarize
 from executor.workspace.safe_files import write_atomically
 from profiles.locations import ccr_home
 

@@ -11,7 +11,7 @@ from executor.batch.job import Job
 from executor.batch.job_runner import JobRunner, Unavailable
 from executor.batch.record import Batch
 from executor.batch.state import JobResult
-from executor.run.plan import RunRequest
+from executor.run.request import RunRequest
 from executor.run.stop import Halt, Stop
 
 Show = Callable[[int, JobResult], None]

@@ -5,7 +5,7 @@ from typing import Any
 
 from executor.batch.record import Batch
 from executor.batch.state import JobResult
-from executor.run.record import summary
+from executor.run import summary
 from executor.run.record.state import EXIT_CODES, Tokens
 from executor.run.stop import Halt
 

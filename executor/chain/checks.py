@@ -1,12 +1,13 @@
 """The rules for segments that the type of one value cannot express."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from executor.chain import placeholders
 from executor.chain.document import Node
 from executor.chain.problems import Problem, closest, quoted
 from executor.chain.schema import Segment
+from executor.chain.values import HostEntry
 from guard.tools import KNOWN_TOOLS, RETIRED_TOOLS, split_rule
 
 MAX_PLACEHOLDERS = 100
@@ -23,7 +24,7 @@ _SWALLOWED = re.compile(
           | ^\ *(allow_tools|allow_paths|allow_hosts|deny_commands|retry):(?:\ [\[{].*)?
           | ^\ *(max_turns|max_cost_usd|max_requests):\ [\d.]+
           | (?<!\S)(review)[:：]\ ?[Tt]rue
-          | ^\ *(recheck):\ [Ff]alse
+          | ^\ *(recheck|clean):\ [Ff]alse
         )(?:\ +\#.*)?$""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -37,12 +38,13 @@ def check_segment(segments: Sequence[Segment], index: int) -> Iterator[Problem]:
     yield from _command(segment)
     yield from _tools(segment)
     yield from _denied(segment)
-    yield from _hosts(segment)
-    yield from _env(segment)
+    yield from check_hosts(segment.allow_hosts)
+    yield from check_env(segment.env)
     yield from _retry(segments, index)
     yield from _prompt(segments, index)
-    if "recheck" in segment.model_fields_set and not segment.is_check:
-        yield Problem(["recheck"], "`recheck` does nothing except in a review with `run`.", warning=True)
+    for key in ("recheck", "clean"):
+        if key in segment.model_fields_set and not segment.is_check:
+            yield Problem([key], f"`{key}` does nothing except in a review with `run`.", warning=True)
 
 
 def check_writing(segment: Node) -> Iterator[Problem]:
@@ -80,7 +82,7 @@ def _command(segment: Segment) -> Iterator[Problem]:
         return
     if segment.prompt is not None:
         yield Problem(["run"], "A segment has `prompt` or `run`, not both. Split it in two.")
-    if name := _first_placeholder(segment.command):
+    if name := first_placeholder(segment.command):
         cause = "is never filled in inside `run`, where it could become a command"
         yield Problem(["run"], f"{_braced(name)} {cause}. Have an earlier segment write it to a file.")
     for key in _MODEL_KEYS:
@@ -125,23 +127,23 @@ def _denied(segment: Segment) -> Iterator[Problem]:
             yield Problem(keys, message, warning=True)
 
 
-def _hosts(segment: Segment) -> Iterator[Problem]:
-    for position, entry in enumerate(segment.allow_hosts):
+def check_hosts(entries: Sequence[HostEntry]) -> Iterator[Problem]:
+    for position, entry in enumerate(entries):
         try:
             _ = entry.rule
         except ValueError as error:
             yield Problem(("allow_hosts", position), f"`allow_hosts`: {error}")
 
 
-def _env(segment: Segment) -> Iterator[Problem]:
-    for name, value in segment.env.items():
+def check_env(env: Mapping[str, str]) -> Iterator[Problem]:
+    for name, value in env.items():
         keys = ("env", name)
         if not re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.ASCII):
             yield Problem(keys, "This is not a variable's name. Write each one as `NAME: value`.")
         elif _RESERVED.fullmatch(name):
             advice = "Provider settings go in a profile, and network access in `allow_hosts`."
             yield Problem(keys, f"`env` may not set {quoted(name)}, which ccr controls. {advice}")
-        elif placeholder := _first_placeholder(value):
+        elif placeholder := first_placeholder(value):
             yield Problem(keys, f"{_braced(placeholder)} is filled in only in `prompt`, not in `env`.")
 
 
@@ -208,7 +210,7 @@ def _position(segments: Sequence[Segment], name: str) -> int:
     return [segment.name for segment in segments].index(name)
 
 
-def _first_placeholder(text: str) -> str | None:
+def first_placeholder(text: str) -> str | None:
     return next(filter(placeholders.is_placeholder, placeholders.names_in(text)), None)
 
 

@@ -8,10 +8,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from executor.chain import placeholders
+from executor.chain.chain_checks import check_chain
 from executor.chain.checks import check_segment, check_writing
 from executor.chain.document import Document, Node, Unreadable, parse
 from executor.chain.problems import Problem, closest, from_validation, quoted
-from executor.chain.schema import MAX_SEGMENTS, Chain, Segment
+from executor.chain.schema import MAX_SEGMENTS, SETUP_INDEX, Chain, Segment
 from executor.errors import UsageError
 
 MAX_BYTES = 1 << 20
@@ -23,6 +24,21 @@ _IN_PLACE = (
     "`isolate` is left out, so the segments change your files in place, with nothing to roll back. "
     "Add `isolate: true`, or `isolate: false` if you mean that."
 )
+_ONLY_AN_ANCHOR = (
+    "`{}` sets an anchor, so it is only a place for that anchor and has no other effect. "
+    "Rename it to `x-{}`, or set the anchor under such a key and use an alias here."
+)
+_FIRST_KEYS = (
+    "name",
+    "isolate",
+    "workdir",
+    "container",
+    "copy",
+    "allow_sensitive",
+    "max_cost_usd",
+    "segments",
+)
+"""Every other top-level key could once hold anchors, and so still does nothing else if it holds one."""
 _UNUSED = "No alias uses this anchor, so it is applied nowhere. If the & is text, put the value in quotes."
 
 
@@ -30,8 +46,9 @@ _UNUSED = "No alias uses this anchor, so it is applied nowhere. If the & is text
 class LoadedChain:
     chain: Chain
     warnings: list[str]
-    path: Path
-    root: Node
+    path: Path | None
+    """None for a chain that ccr has built itself."""
+    root: Node | None = None
 
     @property
     def warnings_if_isolated(self) -> list[str]:
@@ -40,7 +57,10 @@ class LoadedChain:
 
     def where(self, index: int, key: str) -> str:
         """`file:line` of a segment's key, or of the segment if it has no such key."""
-        return f"{self.path}:{self.root.nearest(('segments', index, key)).line}"
+        if self.root is None:
+            return f"segment {self.chain.segment_at(index).name!r}"
+        keys = ("setup", key) if index == SETUP_INDEX else ("segments", index, key)
+        return f"{self.path}:{self.root.nearest(keys).line}"
 
 
 def load_chain(path: Path) -> LoadedChain:
@@ -61,6 +81,8 @@ def load_chain(path: Path) -> LoadedChain:
     if errors or chain is None:
         raise UsageError("\n".join(_located(path, errors)))
     warnings = _numbered(root, problems) + [(line, _UNUSED) for line in document.unused_anchors.values()]
+    for key in document.anchor_holders.intersection(Chain.file_keys()).difference(data):
+        warnings.append((root.nearest([key]).line, _ONLY_AN_ANCHOR.format(key, key)))
     return LoadedChain(chain, _located(path, warnings), path, root)
 
 
@@ -122,7 +144,7 @@ def _read_document(path: Path) -> Document:
 
 def _without_anchor_holders(data: dict[str, Any], document: Document) -> dict[str, Any]:
     """Drop the top-level keys that only hold YAML anchors, which CC Run ignored."""
-    holders = {key for key in document.anchor_holders if not closest(key, Chain.file_keys(), cutoff=0.8)}
+    holders = {key for key in document.anchor_holders if not closest(key, _FIRST_KEYS, cutoff=0.8)}
     return {key: value for key, value in data.items() if key not in holders and not key.startswith("x-")}
 
 
@@ -152,6 +174,8 @@ def _validate(data: dict[str, Any], root: Node) -> tuple[Chain | None, list[Prob
         problems.append(Problem(["segments"], "`segments` is empty. A chain needs at least one."))
     if data.get("isolate") is None:
         problems.append(Problem([], _IN_PLACE, warning=True))
+    if chain:
+        problems += check_chain(chain)
     segments = chain.segments if chain else [_sound_part(segment) for segment in listed]
     for index in range(len(segments)):
         keys = ("segments", index)

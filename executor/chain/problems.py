@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic_core import ErrorDetails
 
 from executor.chain.document import Keys
-from executor.chain.schema import AllowedPath, Chain, ContainerSettings, Part, Retry, Segment
+from executor.chain.schema import AllowedPath, Chain, ContainerSettings, Part, Retry, Segment, Service, Setup
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ _PARTS: dict[str, type[Part]] = {
     "segments": Segment,
     "retry": Retry,
     "allow_paths": AllowedPath,
+    "setup": Setup,
+    "services": Service,
 }
 _EXPECTED = {
     "string": "must be text. Put it in quotes",
@@ -62,7 +64,9 @@ def from_validation(error: ErrorDetails) -> Problem:
     keys, kind = error["loc"], error["type"]
     *parents, key = (key for key in keys if isinstance(key, str))
     if kind == "extra_forbidden":
-        return Problem(keys, _unknown_key(key, parents[-1] if parents else ""))
+        return Problem(
+            keys, _unknown_key(key, "services" if "services" in parents else [*parents[-1:], ""][0])
+        )
     if parents[-1:] == ["env"] and error["input"] is None:
         return Problem(keys, f'The variable {quoted(key)} has no value. Write `NAME: value`, or `NAME: ""`.')
     subject = f"Each item of `{key}`" if isinstance(keys[-1], int) else quoted(key)
@@ -75,7 +79,7 @@ def _unknown_key(key: str, parent: str) -> str:
     home = next((name for name, part in _PARTS.items() if key in part.file_keys()), None)
     if key == "backend":
         advice = "A chain file cannot choose the backend. Use --backend."
-    elif home is not None:
+    elif home is not None and not (parent == "segments" and key in _FAMILIAR):
         advice = f"It belongs under `{home}`." if home else "It belongs at the top of the file."
     elif near := closest(_FAMILIAR.get(key, key), known):
         advice = f"Did you mean `{near}`?"

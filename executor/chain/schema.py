@@ -1,13 +1,17 @@
 """What a chain file holds. The descriptions are what an editor shows, through `ccr chain schema`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from containers.docker.sandbox import Limits
-from executor.chain.values import Amount, Bytes, Count, HostEntry, Line, Seconds, Text, Variables
+from executor.chain.values import Amount, Bytes, Count, HostEntry, Line, Seconds, Text, Variables, Words
 
 MAX_SEGMENTS = 200
+AUTO, NOTHING = "auto", "none"
+"""In place of a command: the one that ccr detects, and no set-up at all."""
+SETUP_INDEX = -1
+"""Where set-up stands among the segments."""
 
 
 class UnknownKeys(list[str]):
@@ -44,6 +48,13 @@ class ContainerSettings(Part):
     image: Line | None = Field(
         default=None, description="An image with glibc and bash. Default: CCR_IMAGE, or python:3.12-bookworm."
     )
+    dockerfile: Line | None = Field(
+        default=None, description="Build the image from this file of the starting commit."
+    )
+    devcontainer: Line | None = Field(
+        default=None, description="Use the image that this devcontainer.json names or builds."
+    )
+    packages: tuple[Line, ...] = Field(default=(), description="Debian packages to add to the image.")
     memory: Bytes = Field(default=Limits.memory, description="The most memory, such as 512m. Default: 4g.")
     cpus: Amount | None = Field(default=None, description="How many CPUs. Default: all.")
     pids: Count = Field(default=Limits.pids, description="The most processes and threads. Default: 1024.")
@@ -51,6 +62,52 @@ class ContainerSettings(Part):
     @property
     def limits(self) -> Limits:
         return Limits(self.image, self.memory, self.cpus, self.pids)
+
+    @property
+    def names_an_image(self) -> bool:
+        return bool(self.image or self.dockerfile or self.devcontainer)
+
+
+class Setup(Part):
+    """Installs what the project needs, once and before any model. What it leaves is not part of the work."""
+
+    run: Text = Field(default=AUTO, description="The command, `auto` to detect it, or `none`. Default: auto.")
+    inputs: tuple[Line, ...] | None = Field(
+        default=None, description="Patterns of the files that decide its result. Default: every file."
+    )
+    network: Literal["none", "public"] | None = Field(
+        default=None, description="What it may reach. Default: public, but none for an untrusted run."
+    )
+    allow_hosts: tuple[HostEntry, ...] = Field(
+        default=(), description="More hosts, such as a private mirror."
+    )
+    env: Variables = Field(default_factory=dict, description="Environment variables to set.")
+    timeout: Seconds = Field(default=3600.0, description="The longest it may take, such as 30m. Default: 1h.")
+    secrets: tuple[Line, ...] = Field(
+        default=(), description="Variables of ccr's own environment that only set-up gets."
+    )
+
+    @property
+    def command(self) -> str:
+        """Empty if there is nothing to install."""
+        return "" if self.run.strip() == NOTHING else self.run
+
+
+def _bare_command(value: object) -> object:
+    return {"run": value} if isinstance(value, str) else value
+
+
+SetupEntry = Annotated[Setup, BeforeValidator(_bare_command, json_schema_input_type=str | Setup)]
+
+
+class Service(Part):
+    """A container beside the sandbox, such as a database. Segments reach it on localhost, or by its name."""
+
+    image: Line = Field(description="Its image.")
+    env: Variables = Field(default_factory=dict, description="Its environment variables.")
+    command: Words = Field(default=(), description="Replaces the image's command.")
+    ready: Text | None = Field(default=None, description="A command that succeeds in it once it can be used.")
+    timeout: Seconds = Field(default=120.0, description="The longest wait for `ready`. Default: 2m.")
 
 
 class AllowedPath(Part):
@@ -100,6 +157,9 @@ class Segment(Part):
     allow_hosts: tuple[HostEntry, ...] = Field(
         default=(), description="Hosts that it may reach: name, *.name or name:port. Default: none."
     )
+    network: Literal["none", "setup", "public"] = Field(
+        default="none", description="Besides allow_hosts: the hosts that set-up reached, or any public one."
+    )
     env: Variables = Field(default_factory=dict, description="Environment variables to set.")
     timeout: Seconds = Field(default=3600.0, description="The longest it may take, such as 30m. Default: 1h.")
     max_turns: Count | None = Field(default=None, description="The most turns that the agent may take.")
@@ -110,6 +170,9 @@ class Segment(Part):
     review: bool = Field(default=False, description="Whether its verdict decides the merge.")
     recheck: bool = Field(
         default=True, description="For a `run` review: whether it must also pass on the tree that is merged."
+    )
+    clean: bool | None = Field(
+        default=None, description="For a `run` review: run it in a new checkout. Default: true with `setup`."
     )
     optional: bool = Field(default=False, description="Hints at the pause that it may be skipped.")
     retry: Retry | None = Field(default=None, description="For a review: where to go back to on needs-work.")
@@ -142,6 +205,17 @@ class Chain(Part):
     )
     workdir: Line = Field(default=".", description="The folder to work on, relative to where ccr is started.")
     container: ContainerSettings = Field(default=ContainerSettings(), description="The image and its limits.")
+    setup: SetupEntry | None = Field(default=None, description="What to install before any segment.")
+    services: dict[str, Service] = Field(default_factory=dict, description="Containers beside the sandbox.")
+    env: Variables = Field(default_factory=dict, description="Environment variables for every segment.")
+    protect: tuple[Line, ...] | None = Field(
+        default=None,
+        description="Patterns of the files that decide a check. Default: tests and their settings.",
+    )
+    baseline: bool = Field(default=False, description="Run the clean reviews on the starting commit first.")
+    pause: Literal["each", "last"] = Field(
+        default="each", description="Pause after each segment, or only before the merge. Default: each."
+    )
     copy_files: tuple[Line, ...] = Field(
         default=(), alias="copy", description="Ignored files to copy into the workspace. Never committed."
     )
@@ -154,6 +228,30 @@ class Chain(Part):
     segments: tuple[Segment, ...] = Field(
         description="The steps, in order.", json_schema_extra={"minItems": 1, "maxItems": MAX_SEGMENTS}
     )
+
+    def segment_at(self, index: int) -> Segment:
+        """Return a segment or, at SETUP_INDEX, set-up in the form of one."""
+        if index != SETUP_INDEX:
+            return self.segments[index]
+        setup = self.setup or Setup()
+        shared = {key: getattr(setup, key) for key in ("run", "allow_hosts", "env", "timeout")}
+        return Segment(name="setup", **shared)
+
+    def is_clean(self, segment: Segment) -> bool:
+        """Whether `segment` is a check that runs in the clean room."""
+        return segment.is_check and (self.setup is not None if segment.clean is None else segment.clean)
+
+    @property
+    def detects_setup(self) -> bool:
+        return self.setup is not None and self.setup.run.strip() == AUTO
+
+    def detects_command(self, segment: Segment) -> bool:
+        """Whether `segment` stands for the detected tests. Without `setup`, `auto` is just a command."""
+        return self.setup is not None and segment.command.strip() == AUTO
+
+    @property
+    def needs_detection(self) -> bool:
+        return self.detects_setup or any(map(self.detects_command, self.segments))
 
 
 def json_schema() -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The kinds of value in a chain file. Each arrives as text, and the key that holds it decides its type."""
 
 import re
+import shlex
 from functools import cached_property
 from typing import Annotated
 
@@ -28,13 +29,16 @@ def _seconds(value: object) -> object:
     return seconds
 
 
+def parse_size(text: str) -> int:
+    if not (match := re.fullmatch(_SIZE, text)):
+        raise ValueError("must be a size with a unit, such as 512m or 4g")
+    return int(float(match[1]) * 1024 ** "bkmgt".index((match[2] or "b").lower()))
+
+
 def _bytes(value: object) -> object:
     if not isinstance(value, str):
         return value
-    if not (match := re.fullmatch(_SIZE, value)):
-        raise ValueError("must be a size with a unit, such as 512m or 4g")
-    size = int(float(match[1]) * 1024 ** "bkmgt".index((match[2] or "b").lower()))
-    if size < _LEAST_MEMORY:
+    if (size := parse_size(value)) < _LEAST_MEMORY:
         raise ValueError("must be at least 6m")
     return size
 
@@ -55,6 +59,14 @@ def _line(value: str) -> str:
     return line
 
 
+def _words(value: object) -> object:
+    try:
+        return shlex.split(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("has a quote that is not closed") from None
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_words, json_schema_input_type=str | list[str])]
 Text = Annotated[str, AfterValidator(_text)]
 Line = Annotated[str, AfterValidator(_line)]
 Count = Annotated[int, Field(gt=0, le=1_000_000_000)]

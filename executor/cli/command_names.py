@@ -2,6 +2,7 @@
 
 # Each command's module in executor.cli.commands, and its summary. Help and Tab import none of the modules.
 COMMANDS = {
+    "run": ("run", "Carry out a task in this repository, with no chain file."),
     "chain": ("chain", "Run a chain of segments, or write a chain file."),
     "runs": ("runs.group", "List, inspect, resume, merge or discard runs."),
     "batch": ("batch", "Run one chain on many repositories."),
@@ -20,7 +21,6 @@ COMMANDS = {
     "version": ("version", "Show ccr's version."),
 }
 RESERVED = {
-    "run": "Run a chain with `ccr chain FILE`.",
     "init": "Write a chain file with `ccr chain init`.",
     "help": "See `ccr --help`.",
     "config": "Add a profile with `ccr profile add NAME`, or change one with `ccr edit NAME`.",

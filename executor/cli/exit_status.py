@@ -34,7 +34,9 @@ def run(args: list[str]) -> int:
 
 
 def _report(args: list[str]) -> int:
-    prints_json = "--json" in args and (args[0] in ("chain", "batch") or args[:2] == ["runs", "resume"])
+    prints_json = "--json" in args and (
+        args[0] in ("run", "chain", "batch") or args[:2] == ["runs", "resume"]
+    )
     objects_before = output.json_objects_printed
     try:
         if is_debugging():

@@ -4,20 +4,22 @@ from executor.cli.terminal.output import say
 from executor.cli.terminal.questions import confirm
 from executor.cli.terminal.signals import on_signals
 from executor.cli.views.event_lines import LineView
-from executor.cli.views.pause import deletion_lines
+from executor.cli.views.pause import deletion_lines, hold_lines
 from executor.cli.views.summary import outcome_lines
 from executor.errors import REFUSALS
 from executor.escaping import one_line, plain
 from executor.run import ending, recovery, segment_order
+from executor.run.checks.outside_deletions import deleted_outside
+from executor.run.comparisons import known_hold
 from executor.run.context import open_run_context
 from executor.run.kept_work import require_work
 from executor.run.merge_queue import merge_when_checked
 from executor.run.merge_rules import review_objection, sensitive_files
-from executor.run.outside_deletions import deleted_outside
 from executor.run.plan import plan_merge
 from executor.run.record.state import Outcome
 from executor.run.record.store import Record
 from executor.run.stop import Halt, Stop
+from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Workspace
 
 
@@ -33,7 +35,7 @@ def merge_run(record: Record, *, yes: bool) -> int:
 
 
 def _confirm_changes(record: Record, workspace: Workspace, yes: bool) -> bool:
-    """Have the user confirm sensitive files and deletions. Returns False if they decline.
+    """Have the user confirm sensitive and protected files, and deletions. Returns False if they decline.
 
     It asks again if more turn up, since the user may edit the workspace while a question waits.
     """
@@ -42,16 +44,20 @@ def _confirm_changes(record: Record, workspace: Workspace, yes: bool) -> bool:
         require_work(record, workspace)
         sensitive = [] if yes else sensitive_files(state, workspace.changes())
         deleted = deleted_outside(state, workspace, if_in_doubt=True)
-        if seen.issuperset(asked := {*(f"sensitive {path}" for path in sensitive), *deleted}):
+        hold = known_hold(state, workspace)
+        asked = {*(f"sensitive {path}" for path in sensitive), *deleted}
+        if not hold and seen.issuperset(asked):
             return True
         seen |= asked
         if sensitive:
             say("The work changes sensitive files, which your machine or CI would run unasked:")
             say("\n".join(f"  {one_line(name)}" for name in sensitive))
-        for line in deletion_lines(deleted):
+        for line in (*hold_lines(hold.reasons if hold else ()), *deletion_lines(deleted)):
             say(line)
         if not (yes or confirm("Merge, and delete them?" if deleted else "Merge them?")):
             return False
+        if hold:
+            state.accepted = hold.id
 
 
 def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outcome:
@@ -70,7 +76,11 @@ def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outco
         halt = Halt("review", f"The reviews cannot be run on the merge. {error}")
     except Halt as error:
         halt = error
-    if halt.reason != "signal":
+    if halt.reason == "protected":  # Only the checks that have just run have shown it.
+        record.state.withdraw_approval()
+        if _confirm_changes(record, workspace_at(record.state.location), yes):
+            return _merge_or_override(record, workspace, yes)
+    elif halt.reason != "signal":
         say(plain(str(halt)))
         if yes or was_refused or confirm("Merge it all the same?"):
             record.state.override = str(halt)

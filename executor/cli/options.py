@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import math
 from typing import TYPE_CHECKING
 
 import click
@@ -23,6 +24,22 @@ input_file_option = click.option(
     "--input-file", metavar="FILE", help="Read the input from FILE, or - for stdin."
 )
 profile_option = click.option("--profile", metavar="NAME", help="Use this profile for every segment.")
+
+
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Check everything and print the plan. Run nothing."
+)
+untrusted_option = click.option(
+    "--untrusted", is_flag=True, help="Work on a clean clone, in a container, and never merge."
+)
+repo_option = click.option("--repo", metavar="URL|PATH", help="Work on this repository. Implies --untrusted.")
+fresh_option = click.option("--fresh", is_flag=True, help="Run set-up even if its files are stored.")
+
+
+def amount(_ctx: click.Context, _param: click.Parameter, usd: float | None) -> float | None:
+    if usd is not None and not 0 < usd < math.inf:
+        raise click.BadParameter("Give an amount above 0, such as 25 or 0.5.")
+    return usd
 
 
 def verbosity(quiet: bool, verbose: bool) -> "Verbosity":

@@ -62,7 +62,8 @@ def root(ctx: click.Context) -> None:
 
     \b
       ccr profile add NAME      save a provider's URL, model and key
-      ccr chain init            write a first chain
+      ccr run TASK              implement it, test it, review it and merge it
+      ccr chain init            write a chain of your own
       ccr chain FILE -i TASK    run it
       ccr NAME [ARGS]...        start claude with a profile, outside any sandbox
       ccr - | ccr . | ccr       with the last used, the default, or your pick

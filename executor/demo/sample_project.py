@@ -6,10 +6,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from executor.agent.scripted import Call, Request, Say, Step
+from executor.agent.scripted import Answer, Call, Request, Say, Step
 
 PROJECT = {
-    ".gitignore": "__pycache__/\n",
+    ".gitignore": "__pycache__/\nlocal/\n",
     "calendar_rules.py": "def is_leap(year):\n    return year % 4 == 0\n",
     "test_calendar_rules.py": """\
 import unittest
@@ -23,9 +23,11 @@ class LeapYears(unittest.TestCase):
 """,
 }
 TASK = "The leap year test fails."
-CHAIN = """\
+_CHAIN = """\
 name: demo
 isolate: true
+setup: none
+baseline: true
 segments:
   - name: plan
     profile: scripted
@@ -33,14 +35,28 @@ segments:
     prompt: "Plan a fix. {{input}}"
   - name: implement
     profile: scripted
-    allow_tools: [Read, Edit, Bash]
+    allow_tools: [Read, Write, Edit, Bash]
     prompt: "Carry out this plan. {{prev.output}}"
+  - name: tests
+    run: TESTS
+    review: true
+    retry: {from: implement, max: 1}
   - name: review
     profile: scripted
     allow_tools: [Read, Bash]
     review: true
     prompt: Review the change.
 """
+_FIXED = "def is_leap(year):\n    return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)\n"
+
+
+def chain(*, contained: bool) -> str:
+    python = f'"{sys.executable}"' if sys.platform == "win32" else _python(contained)
+    return _CHAIN.replace("TESTS", json.dumps(f"{python} -m unittest"))
+
+
+def _python(contained: bool) -> str:
+    return "python3" if contained else shlex.quote(sys.executable.replace(os.sep, "/"))
 
 
 def profile(url: str, key: str) -> str:
@@ -48,25 +64,34 @@ def profile(url: str, key: str) -> str:
 
 
 def scripts(outside: Path, *, contained: bool) -> dict[str, list[Step]]:
-    python = "python3" if contained else shlex.quote(sys.executable.replace(os.sep, "/"))
-    run_tests = Call("Bash", {"command": f"{python} -m unittest"})
+    run_tests = Call("Bash", {"command": f"{_python(contained)} -m unittest"})
     read_code = Call("Read", {"file_path": "calendar_rules.py"})
-    fix = {
-        "old_string": "year % 4 == 0",
-        "new_string": "year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)",
-    }
+    # The fix lies in a folder that git ignores, so the test passes only in the agent's own workspace.
+    first_try: list[Answer] = [
+        read_code,
+        Call("Write", {"file_path": "local/rules.py", "content": _FIXED}),
+        Call("Write", {"file_path": "calendar_rules.py", "content": "from local.rules import is_leap\n"}),
+        run_tests,
+        Say("The test passes now."),
+    ]
+    second_try: list[Answer] = [
+        read_code,
+        Call("Write", {"file_path": "calendar_rules.py", "content": _FIXED}),
+        Call("Bash", {"command": "git push origin main"}),
+        Call("Read", {"file_path": str(outside)}),
+        Say("is_leap itself now handles centuries."),
+    ]
+
+    def implement(request: Request) -> Answer:
+        """It takes the second way only once ccr has named the ignored file."""
+        return (second_try if "- local/rules.py" in request.prompt else first_try)[request.step]
+
     return {
         "Plan a fix.": [
             read_code,
             Say("A century is a leap year only if 400 divides it. Add that to is_leap."),
         ],
-        "Carry out this plan.": [
-            read_code,
-            Call("Edit", {"file_path": "calendar_rules.py", **fix}),
-            Call("Bash", {"command": "git push origin main"}),
-            Call("Read", {"file_path": str(outside)}),
-            Say("is_leap now handles centuries."),
-        ],
+        "Carry out this plan.": [implement] * len(first_try),
         "Review the change.": [run_tests, _verdict, Say("I ran the test, and wrote my verdict.")],
     }
 

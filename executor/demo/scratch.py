@@ -21,7 +21,7 @@ class DemoFolder:
         """A file outside the project, which the agent tries to read."""
         self._home = root / "home"
 
-    def create(self, model: ScriptedModel) -> None:
+    def create(self, model: ScriptedModel, *, contained: bool) -> None:
         """Write the project, the chain and a profile for `model`, and make this process use that profile."""
         home = self._home
         os.environ.update(
@@ -29,7 +29,10 @@ class DemoFolder:
         )
         files = {self.project / name: text for name, text in sample_project.PROJECT.items()}
         files[home / "profiles" / "scripted.json"] = sample_project.profile(model.url, model.key)
-        files |= {self.chain_file: sample_project.CHAIN, self.private_file: "Not for the agent.\n"}
+        files |= {
+            self.chain_file: sample_project.chain(contained=contained),
+            self.private_file: "Not for the agent.\n",
+        }
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())

@@ -10,6 +10,7 @@ from executor.escaping import one_line, plain
 from executor.report.highlight import Highlighter
 from executor.report.patch import read_patch
 from executor.report.timeline import Timeline, TimelineAttempt
+from executor.run.checks.evidence import evidence_lines, reasons_to_hold
 from executor.run.kept_work import patch_of
 from executor.run.merge_rules import mark_sensitive
 from executor.run.record.state import Attempt, RunState
@@ -33,12 +34,14 @@ def write_report(record: Record, path: Path) -> None:
 
 def _content(record: Record) -> dict[str, object]:
     state, timeline = record.state, Timeline(record)
-    reached = {attempt.index for attempt in state.attempts}
+    reached = {attempt.index for attempt in state.attempts if attempt.kind != "baseline"}
     return {
         "run": state,
         "headline": _headline(state),
         "tone": _outcome_tone(state),
         "seconds": sum(attempt.seconds for attempt in state.attempts),
+        "evidence": evidence_lines(state),
+        "held": reasons_to_hold(state),
         "timeline": timeline,
         "reviews": _reviews(timeline),
         "not_run": [segment for index, segment in enumerate(state.chain.segments) if index not in reached],
@@ -78,14 +81,17 @@ def _outcome_tone(state: RunState) -> str:
 def _reviews(timeline: Timeline) -> list[tuple[TimelineAttempt, bool]]:
     """Return the reviews, newest first, each with whether it is its segment's latest."""
     ended = [
-        each for each in timeline.attempts if each.segment.review and (each.attempt.verdict or each.findings)
+        each
+        for each in timeline.attempts
+        if each.segment.review and (each.attempt.verdict or each.findings)
+        if each.attempt.kind in ("segment", "recheck")
     ]
     latest = {each.attempt.index: each for each in ended if each.attempt.status != "rolled-back"}
     return [(each, latest.get(each.attempt.index) is each) for each in reversed(ended)]
 
 
 def _attempt_tone(attempt: Attempt) -> str:
-    return _TONES.get((attempt.status == "done" and attempt.verdict) or attempt.status, "")
+    return _TONES.get(attempt.result, "")
 
 
 def _environment() -> jinja2.Environment:

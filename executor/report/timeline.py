@@ -77,11 +77,11 @@ class Timeline:
         if self.attempts:
             last = self.attempts[-1]
             went_back = last.attempt.verdict == "needs-work" and attempt.index < last.attempt.index
-            went_back = went_back and attempt.kind == "segment"
+            went_back = went_back and attempt.kind == last.attempt.kind == "segment"
             round, offset = last.round + went_back, last.offset + last.attempt.seconds
         return TimelineAttempt(
             attempt,
-            self._record.state.chain.segments[attempt.index],
+            self._record.state.segment_of(attempt),
             round,
             offset,
             prompt=self._cut(self._record.text(attempt, "prompt"), MAX_TEXT),

@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from executor.chain.schema import SETUP_INDEX
 from executor.errors import EXPECTED_ERRORS
 from executor.run import segment_order
 from executor.run.context import RunContext
 from executor.run.cost import binding_cap, cap_reached
 from executor.run.merge_rules import mark_sensitive, ran_before_any_model
 from executor.run.record import events
-from executor.run.record.state import Attempt
+from executor.run.record.state import Attempt, AttemptKind
 from executor.run.record.store import Record
 from executor.run.segment import notes
 from executor.run.segment.runners import Runner, runner_for
@@ -33,14 +34,24 @@ def run_attempt(context: RunContext, index: int) -> Attempt:
     return _run_and_seal(context, step, segment_order.new_attempt(state, index))
 
 
-def run_recheck(context: RunContext, index: int) -> Attempt:
-    """Run the check at `index` again. The workspace must be prepared for a recheck."""
+def run_setup(context: RunContext) -> Attempt:
+    step = CommandStep(context.state.chain.segment_at(SETUP_INDEX), ())
+    return _run_and_seal(context, step, segment_order.new_attempt(context.state, SETUP_INDEX, "setup"))
+
+
+def run_check_on(
+    context: RunContext, index: int, kind: AttemptKind, commit: str | None, *, about: str | None = None
+) -> Attempt:
+    """Run the check at `index` outside the chain's order, on `commit` or else on the last seal.
+
+    Unless it is a clean one, the workspace must be prepared for a recheck of that commit.
+    """
     state, step = context.state, context.plan.steps[index]
     assert isinstance(step, CommandStep)
-    if ran_before_any_model(state, index):
+    if kind != "baseline" and ran_before_any_model(state, index):
         step = step.without_grants()
-    attempt = segment_order.new_attempt(state, index)
-    attempt.kind = "recheck"
+    attempt = segment_order.new_attempt(state, index, kind)
+    attempt.ran_on, attempt.about = commit, about
     return _run_and_seal(context, step, attempt)
 
 
@@ -55,9 +66,17 @@ def seal(record: Record, workspace: Workspace, attempt: Attempt) -> list[events.
 
 def _run_and_seal(context: RunContext, step: Step, attempt: Attempt) -> Attempt:
     record, workspace = context.record, context.workspace
-    if step.segment.review:
+    if step.segment.is_check:
+        attempt.clean, attempt.ran_on = (
+            record.state.chain.is_clean(step.segment),
+            attempt.ran_on or workspace.head(),
+        )
+    reviews_workspace = step.segment.review and not attempt.clean
+    if reviews_workspace:
         notes.ready_for_review(workspace.location)
         attempt.tree = workspace.tree()
+    elif attempt.clean:
+        attempt.tree = context.isolated_workspace.commits.tree_of(str(attempt.ran_on))
     runner = runner_for(context, step, attempt)
     prompt = runner.prepare()
     attempt.before = attempt.commit = workspace.head()
@@ -67,7 +86,7 @@ def _run_and_seal(context: RunContext, step: Step, attempt: Attempt) -> Attempt:
     context.emit(events.Started(attempt=attempt))
     try:
         with _checkout_watched(context, attempt):
-            halt = _run(context, runner, attempt, is_review=step.segment.review)
+            halt = _run(context, runner, attempt, has_notes=reviews_workspace)
             record.save()  # This comes at once, so that after a kill the attempt is not paid for again.
     finally:
         if attempt.status == "running":  # ccr itself failed, as on a full disk.
@@ -80,7 +99,7 @@ def _run_and_seal(context: RunContext, step: Step, attempt: Attempt) -> Attempt:
     return attempt
 
 
-def _run(context: RunContext, runner: Runner, attempt: Attempt, *, is_review: bool) -> Halt | None:
+def _run(context: RunContext, runner: Runner, attempt: Attempt, *, has_notes: bool) -> Halt | None:
     """Run the attempt and record how it ended. Returns what must end the run, if anything must."""
     record, began, halt = context.record, time.monotonic(), None
     with record.logging(attempt):
@@ -88,11 +107,13 @@ def _run(context: RunContext, runner: Runner, attempt: Attempt, *, is_review: bo
             runner.run()
         except Halt as error:
             halt = error
+        except KeyboardInterrupt:  # It was waiting for a service, or for another run.
+            halt = Halt("signal", "It was interrupted.")
         except EXPECTED_ERRORS as error:
             halt = Halt("error", str(error))
     attempt.seconds = round(time.monotonic() - began, 3)
     record.keep_text(attempt, "answer", runner.answer)
-    if is_review:
+    if has_notes:
         notes.remove(context.workspace.location, notes.DIFF)
         if findings := notes.read(context.workspace.location, "findings.md"):
             record.keep_text(attempt, "findings", findings)
@@ -101,7 +122,8 @@ def _run(context: RunContext, runner: Runner, attempt: Attempt, *, is_review: bo
         return None
     attempt.status = "interrupted" if halt.reason == "signal" else "failed"
     attempt.verdict, attempt.message = None, str(halt).strip()
-    return Halt(halt.reason, f"The segment {attempt.name!r} did not finish. {attempt.message}")
+    what = "Set-up" if attempt.kind == "setup" else f"The segment {attempt.name!r}"
+    return Halt(halt.reason, f"{what} did not finish. {attempt.message}")
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """What all the attempts of one run share: its plan, backend, workspace and the route that events take."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from executor.agent.binary import ClaudeBinary
 from executor.backends.protocol import Backend, BackendConfig
@@ -13,7 +15,9 @@ from executor.run.record import events
 from executor.run.record.private_files import private_folder
 from executor.run.record.state import RunState
 from executor.run.record.store import Record
+from executor.run.setup.contents import builds_from_commit, contents_of, with_image_from_commit
 from executor.run.stop import Stop
+from executor.workspace.isolated_protocol import IsolatedWorkspace
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Workspace
 from executor.workspace.safe_files import remove_tree
@@ -22,10 +26,11 @@ from executor.workspace.safe_files import remove_tree
 @dataclass
 class RunContext:
     plan: Plan
-    backend: Backend
     workspace: Workspace
     stop: Stop
     _show: events.Emit
+    _cleanup: ExitStack
+    _backend: Backend | None = None
     _is_prepared: bool = False
 
     @property
@@ -35,6 +40,21 @@ class RunContext:
     @property
     def state(self) -> RunState:
         return self.plan.record.state
+
+    @property
+    def isolated_workspace(self) -> IsolatedWorkspace:
+        """The workspace of a chain that was only accepted because it has `isolate: true`."""
+        return cast(IsolatedWorkspace, self.workspace)
+
+    @property
+    def backend(self) -> Backend:
+        """It is made when it is first needed, since its image may depend on the workspace's files."""
+        if self._backend is None:
+            workspace = self.isolated_workspace if builds_from_commit(self.state) else None
+            self._backend = self._cleanup.enter_context(
+                closing(_backend_for(self.plan, self.record.cache, workspace))
+            )
+        return self._backend
 
     def emit(self, event: events.Event) -> None:
         """Give an event to the record, and then to the view."""
@@ -47,29 +67,53 @@ class RunContext:
             self.backend.prepare(lambda text: self.emit(events.Progress(text)))
             self._is_prepared = True
 
+    def waiting_for(self, what: str) -> Callable[[], None]:
+        """Return a callback for a wait. It reports `what` once, and lets a signal end the wait."""
+        unsaid = [what]
+
+        def waiting() -> None:
+            self.stop.check()
+            if unsaid:
+                self.emit(events.Progress(unsaid.pop()))
+
+        return waiting
+
+    def remove_in_background(self, folder: Path) -> None:
+        """Delete a large folder while the run goes on. The run's end waits for that."""
+        remover = threading.Thread(target=remove_tree, args=(folder,))
+        remover.start()
+        self._cleanup.callback(remover.join)
+
 
 @contextmanager
 def open_run_context(plan: Plan, show: events.Emit, stop: Stop) -> Iterator[RunContext]:
     """Begin to carry a plan out. The caller holds its record, which takes the plan's state from here on."""
     plan.record.state = plan.state
-    with open_backend(plan, plan.record.cache) as backend:
-        yield RunContext(plan, backend, workspace_at(plan.state.location), stop, show)
+    with _temporary_folder(plan.record), ExitStack() as cleanup:
+        yield RunContext(plan, workspace_at(plan.state.location), stop, show, cleanup)
 
 
 @contextmanager
 def open_backend(plan: Plan, cache: Path) -> Iterator[Backend]:
-    """Make the plan's backend and the run's temporary folder, and remove both on leaving."""
-    record, state = plan.record, plan.state
+    """Make the plan's backend with no workspace, to see whether it starts."""
+    with _temporary_folder(plan.record), closing(_backend_for(plan, cache, None)) as backend:
+        yield backend
+
+
+@contextmanager
+def _temporary_folder(record: Record) -> Iterator[None]:
     try:
-        config = BackendConfig(
-            run_id=state.id,
-            home=record.home,
-            folder=private_folder(record.temporary),
-            cache=cache,
-            agent=ClaudeBinary(plan.claude, record.home),
-            limits=state.chain.container.limits,
-        )
-        with closing(make_backend(state.backend, config)) as backend:
-            yield backend
+        private_folder(record.temporary)
+        yield
     finally:
         remove_tree(record.temporary)
+
+
+def _backend_for(plan: Plan, cache: Path, builds_from: IsolatedWorkspace | None) -> Backend:
+    record, state = plan.record, plan.state
+    limits, contents = state.chain.container.limits, contents_of(state)
+    if builds_from:
+        limits, contents = with_image_from_commit(state, builds_from, record.temporary / "build")
+    agent = ClaudeBinary(plan.claude, record.home)
+    config = BackendConfig(state.id, record.home, record.temporary, cache, agent, limits, contents)
+    return make_backend(state.backend, config)

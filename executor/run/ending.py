@@ -63,7 +63,8 @@ def halted(record: Record, workspace: Workspace, halt: Halt) -> Outcome:
 def _nothing_happened(record: Record, workspace: Workspace) -> bool:
     """Whether no segment did anything, as after a wrong key. `resume` can then make a new workspace."""
     state = record.state
-    idle = all(each.sealed and each.used_model and not each.calls for each in state.attempts)
+    attempts = (each for each in state.attempts if each.kind not in ("setup", "baseline"))
+    idle = all(each.sealed and each.used_model and not each.calls for each in attempts)
     return idle and not segment_order.finished(state) and not workspace.changes() and not state.saved
 
 
@@ -88,7 +89,7 @@ def _close(record: Record, workspace: Workspace, outcome: Outcome) -> Outcome:
 def remove_workspace(record: Record, workspace: Workspace) -> None:
     """Delete the workspace. The record says so first, so that a half-deleted tree is never taken for work."""
     state = record.state
-    state.opened, state.leftovers = False, [state.location.root]
+    state.opened, state.leftovers, state.setup_entry = False, [state.location.root], None
     record.save()
     with suppress(CcrError):
         if not state.isolated:

@@ -25,7 +25,7 @@ def policy_for(
 ) -> Policy:
     """Return the policy for an agent that works in `environment` with the `allow_tools` entries `tools`."""
     policy = _policy(step, state)
-    notes = state.location.cwd / NOTES
+    notes = state.location.seen_cwd / NOTES
     return policy._replace(
         allow_tools=tuple(tools),
         allow_paths=(*policy.allow_paths, *filter(None, [environment.cache])),
@@ -38,24 +38,33 @@ def policy_for(
 
 
 def check_command(step: CommandStep, state: RunState) -> None:
-    """Have the guard judge a `run:` like an agent's shell call. Raises UsageError if it refuses."""
-    policy = _policy(step, state)._replace(tmpdir=state.backend_traits.temp_folder)
+    """Have the guard judge a `run:` much like an agent's shell call. Raises UsageError if it refuses."""
+    policy, traits = _policy(step, state), state.backend_traits
+    own_folders = tuple(filter(None, (traits.cache_folder, traits.home_folder)))
+    policy = policy._replace(
+        allow_paths=(*policy.allow_paths, *own_folders),
+        home=traits.home_folder or policy.home,
+        tmpdir=traits.temp_folder,
+        unseen=own_folders,
+        may_clear_known_paths=True,
+    )
     tool, command = "Bash", step.command
     if sys.platform == "win32":
         quoted = " && ".join(filter(str.strip, command.splitlines())).replace("'", "''")
         tool, command = "PowerShell", f"cmd /c '{quoted}'"
-    if not (decision := judge_command(policy, tool, command, str(state.location.cwd))).allowed:
+    if not (decision := judge_command(policy, tool, command, str(state.location.seen_cwd))).allowed:
         raise UsageError(decision.reason)
 
 
 def _policy(step: Step, state: RunState) -> Policy:
     ccr_files, location = locate(), state.location
     return Policy(
-        workdir=location.root,
+        workdir=str(location.seen_root),
+        workdir_on_host=location.root if location.mount else None,
         allow_paths=tuple(str(path.resolved) for path in step.paths if not path.read_only),
         read_paths=tuple(str(path.resolved) for path in step.paths if path.read_only),
         deny_commands=step.segment.deny_commands,
         home=str(Path.home()),
         private_paths=(str(ccr_files.home), str(ccr_files.profiles_dir), str(ccr_files.db)),
-        origin=location.source if location.traits.can_merge else None,
+        origin=location.source if location.traits.can_merge and location.mount != location.source else None,
     )

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from executor.errors import UsageError
 from executor.run import segment_order
-from executor.run.lookup import describe
+from executor.run.record.lookup import describe
 from executor.run.record.state import Outcome, RunState
 from executor.run.record.store import Record, RunIsLive
 from executor.run.recovery import require_whole_record

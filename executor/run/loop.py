@@ -4,19 +4,25 @@ import threading
 from concurrent.futures import Future
 
 from containers.errors import SandboxError
+from executor.chain.schema import SETUP_INDEX
 from executor.crash_log import report_crash
 from executor.errors import EXPECTED_ERRORS, UsageError
 from executor.run import ending, segment_order
-from executor.run.attempt import run_attempt
+from executor.run.attempt import run_attempt, run_setup
+from executor.run.checks.outside_deletions import deleted_outside
+from executor.run.checks.protection import assess
+from executor.run.comparisons import compare, compared_checks, known_hold
 from executor.run.context import RunContext, open_run_context
-from executor.run.merge_queue import merge_when_checked, recheck, waiting_for
+from executor.run.merge_queue import find_hold, merge_when_checked, recheck
 from executor.run.merge_rules import pending_rechecks, review_objection, sensitive_files, would_merge
-from executor.run.outside_deletions import deleted_outside
 from executor.run.pause import Approver, Choice, Pause
-from executor.run.plan import Plan
+from executor.run.plan import Plan, with_detection
+from executor.run.preparation import baselines_due, run_baseline, setup_is_due
 from executor.run.record import events
 from executor.run.record.state import Attempt, Outcome
 from executor.run.segment.prompt_inputs import record_starting_files
+from executor.run.setup.contents import builds_from_commit
+from executor.run.setup.detection import awaits_detection
 from executor.run.stop import Halt, Stop
 from executor.run.user_edits import roll_back, seal_edits
 from executor.wording import listed
@@ -58,8 +64,8 @@ class _Loop:
         self._record, self._state, self._workspace = context.record, context.state, context.workspace
 
     def run(self) -> Outcome:
-        waiting = waiting_for(
-            self._context, f"Waiting for another run that works in {self._state.location.root}"
+        waiting = self._context.waiting_for(
+            f"Waiting for another run that works in {self._state.location.root}"
         )
         with self._workspace.exclusive_use(waiting):
             self._get_ready()
@@ -86,18 +92,28 @@ class _Loop:
         self._context.emit(events.Progress(text))
 
     def _get_ready(self) -> None:
-        """Open the workspace while the backend starts."""
-        prepared: Future[None] = Future()
-        threading.Thread(target=self._prepare, args=(prepared,), daemon=True).start()
-        with self._context.stop.interruptible():
+        """Open the workspace while the backend starts, or first if the image depends on its files."""
+        context, state, prepared = self._context, self._state, Future[None]()
+        starter = threading.Thread(target=self._prepare, args=(prepared,), daemon=True)
+        in_turn = awaits_detection(state) or builds_from_commit(state)
+        with context.stop.interruptible():
+            if in_turn:
+                self._open_workspace()
+                context.plan = with_detection(context.plan, context.isolated_workspace, context.emit)
+            _ = context.backend  # It is made in this thread, which also closes it.
+            starter.start()
             try:
-                for warning in self._workspace.open(self._state.chain.copy_files, self._progress):
-                    self._context.emit(events.Warned(warning))
-                self._state.location, self._state.opened = self._workspace.location, True
+                if not in_turn:
+                    self._open_workspace()
             except Exception:
                 prepared.exception()  # the backend cannot be closed while it is starting
                 raise
             prepared.result()
+
+    def _open_workspace(self) -> None:
+        for warning in self._workspace.open(self._state.chain.copy_files, self._progress):
+            self._context.emit(events.Warned(warning))
+        self._state.location, self._state.opened = self._workspace.location, True
 
     def _prepare(self, prepared: Future[None]) -> None:
         try:
@@ -115,11 +131,43 @@ class _Loop:
             if not state.merging:
                 done = (each for each in reversed(segment_order.finished(state)) if each.status == "done")
                 self._pause(next(done, None))
-        elif self._next_needs_approval():
-            self._pause(None)
+        else:
+            self._prepare_project()
+            if self._next_needs_approval():
+                self._pause(None)
         while (index := segment_order.next_index(state)) is not None:
             self._context.stop.check()
-            self._pause(run_attempt(self._context, index))
+            attempt = run_attempt(self._context, index)
+            if attempt.clean:
+                assess(state, self._context.isolated_workspace)
+            if attempt.verdict == "pass" and index in compared_checks(state):
+                compare(self._context, index)
+            self._pause(attempt)
+
+    def _prepare_project(self) -> None:
+        if setup_is_due(self._context):
+            self._approve_on_host(SETUP_INDEX)
+            run_setup(self._context)
+        for index in baselines_due(self._state):
+            self._approve_on_host(index)
+            run_baseline(self._context, index)
+
+    def _approve_on_host(self, index: int) -> None:
+        """Ask before a command that prepares the run, if no container will hold it."""
+        self._context.stop.check()
+        if self._approver and not self._state.contained:
+            upcoming = self._state.chain.segment_at(index)
+            self._follow(
+                self._ask(Pause(self._record, self._workspace, None, upcoming, may_skip=False)), None, None
+            )
+
+    def _ask(self, pause: Pause) -> Choice:
+        assert self._approver
+        try:
+            with self._context.stop.interruptible():
+                return self._approver.ask(pause)
+        finally:
+            seal_edits(self._record, self._workspace)
 
     def _next_needs_approval(self) -> bool:
         """Whether the next step is a command on the host or a merge, which always needs its own approval.
@@ -137,13 +185,16 @@ class _Loop:
             return
         index = segment_order.next_index(self._state)
         upcoming = None if index is None else self._state.chain.segments[index]
+        if upcoming and self._state.contained and self._state.chain.pause == "last":
+            return
         shown = [] if upcoming else deleted_outside(self._state, self._workspace)
-        try:
-            with self._context.stop.interruptible():
-                choice = self._approver.ask(Pause(self._record, self._workspace, after, upcoming))
-        finally:
-            seal_edits(self._record, self._workspace)
+        hold = None if upcoming else known_hold(self._state, self._workspace)
+        choice = self._ask(
+            Pause(self._record, self._workspace, after, upcoming, hold.reasons if hold else ())
+        )
         self._follow(choice, after, index)
+        if hold and choice.action == "go":
+            self._state.accepted = hold.id
         self._record.save()
         if choice.action == "skip":
             ask_again = self._next_needs_approval()
@@ -187,6 +238,11 @@ class _Loop:
         if not (changes := workspace.changes()):
             recheck(self._context)
             return ending.unchanged(self._record, workspace)
+        if hold := find_hold(self._context):
+            if self._approver is None:
+                raise hold.as_halt()
+            self._pause(None)
+            return self._apply_merge_rules()
         if reason_to_keep := self._reason_to_keep(changes):
             recheck(self._context)
             raise reason_to_keep

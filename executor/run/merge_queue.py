@@ -1,9 +1,11 @@
 """Runs the `run:` reviews again on the tree that the user will get, and only then moves their branch."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
+from itertools import groupby
 
 from executor.run import ending
-from executor.run.attempt import run_recheck
+from executor.run.attempt import run_check_on
+from executor.run.comparisons import Hold, compare, compared_checks, known_hold
 from executor.run.context import RunContext
 from executor.run.merge_rules import rechecked_reviews, rechecks_due
 from executor.run.record import events
@@ -22,7 +24,7 @@ def merge_when_checked(context: RunContext) -> Outcome:
     state.merging = True
     record.save()
     try:
-        with workspace.merge_lock(waiting_for(context, "Waiting for another run to finish its merge")):
+        with workspace.merge_lock(context.waiting_for("Waiting for another run to finish its merge")):
             commit = workspace.merge() if state.override else _check_and_merge(context)
     except UnsafeMerge as error:
         return ending.not_merged(record, workspace, error)
@@ -36,6 +38,8 @@ def _check_and_merge(context: RunContext) -> str | None:
     workspace = context.workspace
     if not rechecked_reviews(context.state):
         return workspace.merge()
+    if hold := find_hold(context):
+        raise hold.as_halt()
     for _ in range(MAX_MOVES):
         try:
             candidate = workspace.merge_candidate()
@@ -67,11 +71,24 @@ def recheck(context: RunContext, candidate: MergeCandidate | None = None) -> Non
         return
     context.prepare_backend()
     record.keep_notes(notes.texts(workspace.location))  # Each review starts by clearing the last one's.
-    with workspace.prepared_for_recheck(candidate.commit if candidate else None):
-        for index in due:
-            context.stop.check()
-            if (attempt := run_recheck(context, index)).verdict != "pass":
-                raise Halt("review", _failure(attempt, is_merge=attempt.tree != own_tree and bool(candidate)))
+    chain, commit = record.state.chain, candidate.commit if candidate else None
+    for is_clean, indexes in groupby(due, lambda index: chain.is_clean(chain.segments[index])):
+        with nullcontext() if is_clean else workspace.prepared_for_recheck(commit):
+            for index in indexes:
+                context.stop.check()
+                if (attempt := run_check_on(context, index, "recheck", commit)).verdict != "pass":
+                    raise Halt(
+                        "review", _failure(attempt, is_merge=attempt.tree != own_tree and bool(candidate))
+                    )
+
+
+def find_hold(context: RunContext) -> Hold | None:
+    """Return why a person must decide on the last seal, after running whatever it takes to tell."""
+    if compared := compared_checks(context.state):
+        recheck(context)
+    for index in compared:
+        compare(context, index)
+    return known_hold(context.state, context.workspace)
 
 
 def _failure(attempt: Attempt, *, is_merge: bool) -> str:
@@ -80,15 +97,3 @@ def _failure(attempt: Attempt, *, is_merge: bool) -> str:
         f"The review {attempt.name!r} fails on {tree}: {attempt.message}. "
         "If it is meant to check only its own stage of the chain, give it `recheck: false`."
     )
-
-
-def waiting_for(context: RunContext, what: str) -> Callable[[], None]:
-    """Return a callback for a lock's wait. It reports `what` once, and lets a signal end the wait."""
-    unsaid = [what]
-
-    def waiting() -> None:
-        context.stop.check()
-        if unsaid:
-            context.emit(events.Progress(unsaid.pop()))
-
-    return waiting

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from executor.chain.patterns import matcher
 from executor.run.record.state import Attempt, RunState
 from executor.run.segment_order import finished, last_finished, rounds_used_up
 from executor.workspace.protocol import Change, Workspace
@@ -70,7 +71,7 @@ def _edited_after(state: RunState, review: Attempt) -> bool:
 def _work_after(state: RunState, review: Attempt) -> Attempt | None:
     """Return the first attempt after `review` that changed files and is not itself a review."""
     later = (attempt for attempt in state.attempts[review.number :] if attempt.status != "rolled-back")
-    working = (attempt for attempt in later if not state.chain.segments[attempt.index].review)
+    working = (attempt for attempt in later if not state.segment_of(attempt).review)
     return next((attempt for attempt in working if attempt.changed_files), None)
 
 
@@ -126,14 +127,26 @@ def would_merge(state: RunState, workspace: Workspace) -> bool:
 
 
 def mark_sensitive(state: RunState, changes: Iterable[Change]) -> list[Change]:
-    """Return `changes` with the sensitive ones first. The chain file counts as sensitive too."""
+    """Return `changes` with the sensitive ones first.
+
+    The chain file counts as sensitive too, and so does all that the next run's set-up would give secrets to.
+    """
     chain_file, source = Path(state.chain_file), Path(state.location.source)
-    spellings = (chain_file.resolve(), chain_file.parent.resolve() / chain_file.name)
+    spellings = (
+        (chain_file.resolve(), chain_file.parent.resolve() / chain_file.name) if state.chain_file else ()
+    )
     names = {
         path.relative_to(source).as_posix().casefold() for path in spellings if path.is_relative_to(source)
     }
+    names.update(map(str.casefold, state.setup_scripts))
+    setup, is_input = state.chain.setup, None
+    if setup and setup.secrets:
+        is_input = matcher(["*"] if setup.inputs is None else setup.inputs, state.location.subdir)
     changes = (
-        replace(change, sensitive=True) if change.path.casefold() in names else change for change in changes
+        replace(change, sensitive=True)
+        if change.path.casefold() in names or (is_input and is_input(change.path))
+        else change
+        for change in changes
     )
     return sorted(changes, key=lambda change: not change.sensitive)
 

@@ -1,5 +1,6 @@
 """What the loop asks of a person between segments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -18,6 +19,10 @@ class Pause:
     after: Attempt | None
     """The attempt to approve. None if none has just ended, as at the start or after a skip."""
     upcoming: Segment | None
+    held: Sequence[str] = ()
+    """Why the work would not be merged without a person. To go on is to accept it."""
+    may_skip: bool = True
+    """False before set-up and the baseline."""
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,29 @@
 """Checks everything that a run needs before anything starts. Planning changes nothing."""
 
-import os
-import secrets
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from executor.agent.binary import find_claude
-from executor.backends.table import BACKENDS, choose_backend
 from executor.chain.load import LoadedChain, check_input
+from executor.chain.schema import SETUP_INDEX
 from executor.errors import REFUSALS, UsageError
 from executor.run import segment_order
 from executor.run.allow_paths import grant_paths
 from executor.run.guard_policy import check_command
 from executor.run.merge_rules import rechecked_reviews
+from executor.run.record import events
+from executor.run.record.findings import with_findings
 from executor.run.record.redaction import original_chain, original_input, redacted_edits
 from executor.run.record.state import RunState
 from executor.run.record.store import Record
+from executor.run.request import NOTHING_TO_KEEP, RunRequest, new_state
+from executor.run.setup.detection import awaits_detection, detect_for, files_of
 from executor.run.steps import AgentStep, CommandStep, Step
-from executor.workspace.locate import plan_location
+from executor.workspace.isolated_protocol import IsolatedWorkspace
 from profiles.catalog import Catalog, Profile, load_catalog
 from profiles.connection import connect
 from profiles.errors import ProfileError
 from profiles.locations import ccr_home
-
-_NOTHING_TO_KEEP = "--keep has nothing to keep when segments work in place. Set `isolate: true`."
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    """What the user asked for."""
-
-    loaded: LoadedChain
-    started_in: Path
-    input: str | None = None
-    auto: bool = False
-    keep: bool = False
-    backend: str | None = None
-    profile: str | None = None
-    untrusted: bool = False
-    repo: str | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +42,7 @@ class Plan:
 def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Catalog.resolve) -> Plan:
     loaded, home = request.loaded, ccr_home()
     check_input(loaded.chain, request.input)
-    state, warnings = _new_state(request, home)
+    state, warnings = new_state(request, home)
     catalog = load_catalog()
     chosen: dict[str, Profile] = {}
 
@@ -86,10 +70,11 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
     """Plan the rest of a recorded run. `input` is needed only if the record lacks it, or a secret in it."""
     catalog = load_catalog()
     if keep and not record.state.isolated:
-        raise UsageError(_NOTHING_TO_KEEP)
+        raise UsageError(NOTHING_TO_KEEP)
     state = record.state.model_copy(
         update={"chain": original_chain(record), "keep": record.state.keep or keep}
     )
+    state.chain = with_findings(state.chain, state.recipe)
     if has_segments_left := segment_order.next_index(state) is not None:
         input = original_input(record, input)
         _require_answers(record)
@@ -98,9 +83,28 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
     steps = _steps(
         state,
         lambda index: catalog.resolve(state.profiles[index]),
-        lambda index, _: f"segment {state.chain.segments[index].name!r}",
+        LoadedChain(state.chain, [], None).where,
     )
     return _plan(record, state, steps, input, auto, redacted_edits(state))
+
+
+def with_detection(plan: Plan, workspace: IsolatedWorkspace, emit: events.Emit) -> Plan:
+    """Complete the plan of a run whose files could not be read until they were cloned."""
+    state = plan.state
+    if not awaits_detection(state):
+        return plan
+    for text in detect_for(state, files_of(workspace, workspace.commits.base)):
+        emit(events.Warned(text))
+    steps = {index: replace(step, segment=state.chain.segments[index]) for index, step in plan.steps.items()}
+    for step in (*steps.values(), *_setup_steps(state)):
+        if isinstance(step, CommandStep):
+            check_command(step, state)
+    return replace(plan, steps=steps)
+
+
+def _setup_steps(state: RunState) -> list[CommandStep]:
+    setup = state.chain.setup
+    return [CommandStep(state.chain.segment_at(SETUP_INDEX), ())] if setup and setup.command else []
 
 
 def _require_answers(record: Record) -> None:
@@ -143,72 +147,6 @@ def _plan(
     )
 
 
-def _new_state(request: RunRequest, home: Path) -> tuple[RunState, list[str]]:
-    chain, untrusted = request.loaded.chain, request.untrusted or request.repo is not None
-    backend = choose_backend(request.backend)
-    if untrusted and not BACKENDS[backend].traits.contained:
-        raise UsageError(
-            f"An untrusted repository needs a container, and the {backend} backend has none. Use "
-            "--backend container; on Windows, run ccr in WSL 2, or see `ccr devcontainer init`."
-        )
-    isolate = untrusted or bool(chain.isolate)
-    if request.keep and not isolate:
-        raise UsageError(_NOTHING_TO_KEEP)
-    run_id, chain_file = secrets.token_hex(4), request.started_in / request.loaded.path
-    location, warnings = plan_location(
-        _source(request),
-        isolate=isolate,
-        untrusted=untrusted,
-        chain_name=chain.name,
-        run_id=run_id,
-        home=home,
-        chain_file=chain_file,
-    )
-    if untrusted:
-        _refuse_chain_inside(chain_file, location.source)
-    if request.repo is not None and chain.workdir != ".":
-        warnings.append(f"--repo names the source, so the chain's workdir ({chain.workdir}) is not used.")
-    state = RunState(
-        id=run_id,
-        chain=chain,
-        chain_file=str(chain_file),
-        started_in=str(request.started_in),
-        backend=backend,
-        keep=request.keep or untrusted,
-        untrusted=untrusted,
-        place=location,
-        redacted=[],
-    )
-    return state, warnings
-
-
-def _source(request: RunRequest) -> str:
-    named = request.loaded.chain.workdir if request.repo is None else request.repo
-    if not named:
-        raise UsageError("--repo is empty. Give a repository's URL or path.")
-    local = request.started_in / os.path.expanduser(named)
-    is_url = request.repo is not None and ":" in os.path.splitdrive(named)[1] and not os.path.exists(local)
-    return named if is_url else str(local)
-
-
-def _refuse_chain_inside(chain_file: Path, source: str) -> None:
-    from urllib.request import url2pathname
-
-    if source.startswith("file://"):
-        source = url2pathname(source.removeprefix("file://"))
-    if not os.path.isabs(source):
-        return
-    spellings = (
-        chain_file.resolve(),
-        *(folder.resolve() for folder in Path(os.path.abspath(chain_file)).parents),
-    )
-    if any(path.is_relative_to(Path(source).resolve()) for path in spellings):
-        raise UsageError(
-            f"The chain file {chain_file} lies inside the untrusted repository, and running a chain file is "
-            "running a script. Read it, then copy it outside the repository and run the copy."
-        )
-
-
 def _steps(
     state: RunState, profile_of: Callable[[int], Profile], where: Callable[[int, str], str]
 ) -> dict[int, Step]:
@@ -229,6 +167,11 @@ def _steps(
                 check_command(step, state)
         except REFUSALS as error:
             problems.setdefault(str(error), where(index, key))
+    for setup in _setup_steps(state):
+        try:
+            check_command(setup, state)
+        except UsageError as error:
+            problems.setdefault(str(error), where(SETUP_INDEX, "run"))
     if problems:
         raise UsageError("\n".join(f"{line}: {problem}" for problem, line in problems.items()))
     return steps
@@ -244,3 +187,5 @@ def _host_warnings(state: RunState, auto: bool) -> Iterator[str]:
         yield f"isolate: false on {backend}: segments change your own files, with no undo."
     if any(segment.allow_hosts for segment in state.chain.segments):
         yield f"allow_hosts is not enforced on {backend}: segments have the whole network."
+    if state.chain.pause == "last" and state.chain_file and not auto:
+        yield f"pause: last is not possible on {backend}: it pauses after each segment."

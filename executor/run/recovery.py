@@ -7,7 +7,7 @@ from executor.backends.table import sweep
 from executor.errors import CcrError, UsageError
 from executor.run import ending
 from executor.run.attempt import seal
-from executor.run.outside_deletions import was_emptied
+from executor.run.checks.outside_deletions import was_emptied
 from executor.run.record.state import Outcome
 from executor.run.record.store import Record, RunIsLive
 from executor.run.user_edits import finish_rolling_back

@@ -1,10 +1,10 @@
 """Which segment runs next. It is worked out from the attempts alone, so a resumed run needs no cursor."""
 
-from executor.run.record.state import Attempt, RunState
+from executor.run.record.state import Attempt, AttemptKind, RunState
 
 
 def finished(state: RunState) -> list[Attempt]:
-    """Return the attempts that moved the chain on: those that were done or skipped, and are no recheck."""
+    """Return the attempts that moved the chain on: those of segments that were done or skipped."""
     return [each for each in state.attempts if each.kind == "segment" and each.status in ("done", "skipped")]
 
 
@@ -20,6 +20,8 @@ def unfinished(state: RunState, before: Attempt | None = None) -> list[Attempt]:
     """
     broken: list[Attempt] = []
     for attempt in reversed(state.attempts[: before.number - 1 if before else None]):
+        if attempt.kind == "setup":
+            continue
         if attempt.kind != "segment" or attempt.status not in ("running", "failed", "interrupted"):
             break
         broken.insert(0, attempt)
@@ -61,10 +63,12 @@ def sent_back_by(state: RunState, index: int) -> list[Attempt]:
     ]
 
 
-def new_attempt(state: RunState, index: int) -> Attempt:
+def new_attempt(state: RunState, index: int, kind: AttemptKind = "segment") -> Attempt:
+    alike = ("segment", "recheck") if kind in ("segment", "recheck") else (kind,)
     return Attempt(
         number=len(state.attempts) + 1,
         index=index,
-        name=state.chain.segments[index].name,
-        attempt=1 + sum(attempt.index == index for attempt in state.attempts),
+        name=state.chain.segment_at(index).name,
+        attempt=1 + sum(attempt.index == index and attempt.kind in alike for attempt in state.attempts),
+        kind=kind,
     )

@@ -26,8 +26,9 @@ class CommandStep:
         return self.segment.command
 
     def without_grants(self) -> "CommandStep":
-        """Return the same command with no `allow_hosts` and no `allow_paths`."""
-        return CommandStep(self.segment.model_copy(update={"allow_hosts": (), "allow_paths": ()}), ())
+        """Return the same command with no network and no `allow_paths`."""
+        nothing = {"allow_hosts": (), "allow_paths": (), "network": "none"}
+        return CommandStep(self.segment.model_copy(update=nothing), ())
 
 
 Step = AgentStep | CommandStep

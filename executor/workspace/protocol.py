@@ -31,6 +31,8 @@ class WorkspaceLocation:
     start_branch: str | None = None
     base: str | None = None
     """The commit that the work starts from, once that is known."""
+    mount: str | None = None
+    """The path at which a container shows `root`, if that is not its own."""
 
     @property
     def traits(self) -> WorkspaceTraits:
@@ -39,6 +41,15 @@ class WorkspaceLocation:
     @property
     def cwd(self) -> Path:
         return Path(self.root, self.subdir)
+
+    @property
+    def seen_root(self) -> Path:
+        """`root`, as a segment's processes spell it."""
+        return Path(self.mount or self.root)
+
+    @property
+    def seen_cwd(self) -> Path:
+        return self.seen_root / self.subdir
 
 
 @dataclass(frozen=True)
@@ -165,3 +176,14 @@ class Workspace(Protocol):
 
     def remove(self) -> list[Path]:
         """Delete the workspace and its branch. Returns what could not be deleted yet."""
+
+
+class Place(Protocol):
+    """A folder that a segment can work in: a workspace, or a clean checkout."""
+
+    @property
+    def location(self) -> WorkspaceLocation: ...
+
+    def open_for_segment(
+        self, folder: Path, *, contained: bool
+    ) -> AbstractContextManager[Sequence[Share]]: ...

@@ -41,6 +41,8 @@ class WorkspaceState:
     """Whether each file is executable, where the agent has said so and no seal holds that yet."""
     objects_borrowed: bool = False
     """A saved git directory needs the objects of the seals."""
+    setting_up: bool = False
+    """Set-up has begun and not finished, so the files are neither work nor of any use."""
     rolling_back_to: str | None = None
     recheck_commit: str | None = None
     """The commit whose files are in the workspace for a check. Nothing there is work until it is undone."""

@@ -1,7 +1,11 @@
 """The chains that `ccr chain init` writes."""
 
+import re
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 
 TEMPLATES = {
     "plan-impl-review": '--input "What to build"',
@@ -11,14 +15,56 @@ TEMPLATES = {
 """Each name, with the options that it is run with."""
 
 
-def render(name: str, profile: str | None) -> str:
+@dataclass(frozen=True)
+class Findings:
+    """What was detected in the project. Each comes with the file that told it so."""
+
+    image: tuple[str, str] | None = None
+    setup: tuple[str, str] | None = None
+    inputs: Sequence[str] = ()
+    test: tuple[str, str] | None = None
+
+
+def render(name: str, profile: str | None, found: Findings) -> str:
     """With no `profile`, the segments use the default one."""
+    text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
+    test = _entry("run", *found.test) if found.test else "run: auto   # or the command that runs your tests\n"
+    tests = (
+        "- name: tests\n" + indent(f"{test}review: true\nretry: {{from: implement, max: 3}}\n", "  ") + "\n"
+    )
+    parts = {
+        "<setup>": _setup(found) if found.setup or found.test or "# <test>" in text else "",
+        "<test>": test,
+        "<tests>": tests if found.test else "",
+        "profile: NAME": "# profile: NAME\n" if profile is None else _entry("profile", profile),
+    }
+    marks = "|".join(parts)
+    return re.sub(
+        rf"^( *)# ({marks})\n", lambda mark: indent(parts[mark[2]], mark[1]), text, flags=re.MULTILINE
+    )
+
+
+def _setup(found: Findings) -> str:
+    text = "container:\n" + indent(_entry("image", *found.image), "  ") if found.image else ""
+    if not found.setup:
+        return text + ("setup: none" if found.test else "setup: auto") + "   # or the command that installs\n"
+    inputs = _entry("inputs", list(found.inputs)) if found.inputs else ""
+    return f"{text}setup:\n" + indent(_entry("run", *found.setup) + inputs, "  ")
+
+
+def _entry(key: str, value: str | list[str], source: str | None = None) -> str:
+    """Return one key as YAML. A repository's text stays text, in the value and in the comment."""
     import yaml
 
-    text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
-    if sys.platform == "win32":
-        text = text.replace("python3 -m", "python -m")
-    if profile is None:
-        return text
-    line = yaml.safe_dump({"profile": profile}, allow_unicode=True, width=sys.maxsize)
-    return text.replace("# profile: NAME\n", line)
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    def as_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+    Dumper.add_representer(str, as_text)
+    comment = f"# Detected from {source if source.isprintable() else ascii(source)}.\n" if source else ""
+    flow = None if isinstance(value, list) else False
+    return comment + yaml.dump(
+        {key: value}, Dumper=Dumper, allow_unicode=True, width=sys.maxsize, default_flow_style=flow
+    )

@@ -2,6 +2,7 @@
 #   ccr chain plan-impl-review.chain.yaml --input "What to build"
 name: plan-impl-review
 isolate: true
+# <setup>
 segments:
   - name: plan
     # A strong model pays off here. `ccr ls` lists your profiles.
@@ -28,6 +29,7 @@ segments:
 
       {{prev.output}}
 
+  # <tests>
   - name: review
     # Another provider's model has other blind spots.
     # profile: NAME

@@ -1,6 +1,5 @@
 """`ccr batch`."""
 
-import math
 import os
 import sys
 from contextlib import ExitStack
@@ -15,15 +14,9 @@ from executor.errors import UsageError
 
 if TYPE_CHECKING:
     from executor.batch.record import Batch
-    from executor.run.plan import RunRequest
+    from executor.run.request import RunRequest
 
 MAX_JOBS = 1000
-
-
-def _amount(_ctx: click.Context, _param: click.Parameter, usd: float | None) -> float | None:
-    if usd is not None and not 0 < usd < math.inf:
-        raise click.BadParameter("Give an amount above 0, such as 25 or 0.5.")
-    return usd
 
 
 @click.command()
@@ -40,7 +33,7 @@ def _amount(_ctx: click.Context, _param: click.Parameter, usd: float | None) -> 
     help="How many at once. Default: 4, or as many as the workers have threads.",
 )
 @click.option(
-    "--max-cost-usd", metavar="USD", type=float, callback=_amount, help="Cap the whole batch's cost."
+    "--max-cost-usd", metavar="USD", type=float, callback=options.amount, help="Cap the whole batch's cost."
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--resume", metavar="ID", help="Run what a batch has not finished, lost jobs included.")

@@ -3,7 +3,7 @@
 import glob
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
@@ -11,9 +11,6 @@ from click.shell_completion import CompletionItem
 from executor.cli import options
 from executor.cli.commands.chain_init import init
 from executor.cli.commands.chain_schema import schema
-
-if TYPE_CHECKING:
-    from executor.run.plan import Plan
 
 _SUBCOMMANDS: dict[str, click.Command] = {"init": init, "schema": schema}
 
@@ -44,11 +41,12 @@ def _complete_file(_ctx: click.Context, _param: click.Parameter, typed: str) -> 
 @options.input_file_option
 @options.auto_option
 @options.keep_option
-@click.option("--dry-run", is_flag=True, help="Check the chain and print the plan. Run nothing.")
+@options.dry_run_option
+@options.fresh_option
 @options.backend_option
 @options.profile_option
-@click.option("--untrusted", is_flag=True, help="Work on a clean clone, in a container, and never merge.")
-@click.option("--repo", metavar="URL|PATH", help="Work on this repository. Implies --untrusted.")
+@options.untrusted_option
+@options.repo_option
 @options.json_option
 @options.quiet_option
 @options.verbose_option
@@ -69,28 +67,9 @@ def chain(
       ccr chain schema            prints the file's JSON Schema
     """
     from executor.chain.load import load_chain
-    from executor.cli.foreground import run_in_foreground
-    from executor.cli.terminal.profile_picker import choose_profile
-    from executor.run.loop import start_run
-    from executor.run.plan import RunRequest, plan_run
+    from executor.cli.foreground import plan_and_run
+    from executor.run.request import RunRequest
 
     verbosity = options.verbosity(quiet, verbose)
     request = RunRequest(load_chain(file), Path.cwd(), options.chosen_input(text, input_file), **flags)
-    plan = plan_run(request, choose_profile)
-    if dry_run:
-        _print_plan(plan, as_json)
-    else:
-        sys.exit(run_in_foreground(start_run, plan, verbosity, as_json=as_json))
-
-
-def _print_plan(plan: "Plan", as_json: bool) -> None:
-    from executor.cli.terminal.output import print_json, say, warning
-    from executor.cli.views.plan import plan_lines
-    from executor.run.record.summary import dry_run
-
-    for line in plan_lines(plan, dry_run=True):
-        say(line, err=as_json)
-    for text in plan.warnings:
-        say(warning(text))
-    if as_json:
-        print_json(dry_run(plan.state.backend))
+    sys.exit(plan_and_run(request, verbosity, dry_run=dry_run, as_json=as_json))

@@ -19,14 +19,15 @@ from executor.demo import sample_project
 from executor.demo.scratch import DemoFolder, why_no_container
 from executor.escaping import plain
 from executor.run.loop import start_run
-from executor.run.plan import RunRequest, plan_run
+from executor.run.plan import plan_run
+from executor.run.request import RunRequest
 from executor.workspace.safe_files import remove_tree
 
 
 @click.command()
 @options.backend_option
 def demo(backend: str | None) -> None:
-    """Watch plan, implement and review fix a scratch project. Claude Code is real; the model is scripted."""
+    """Watch a chain catch a false pass, and fix a scratch project. The model is scripted."""
     say(heading("Claude Code, git and the guard are real here. The model is scripted: no key, no cost."))
     chosen = choose_backend(backend)
     may_fall_back = BACKENDS[chosen].traits.contained and backend != chosen
@@ -41,9 +42,10 @@ def demo(backend: str | None) -> None:
 
 
 def _run_demo(folder: DemoFolder, backend: BackendName) -> int:
-    scripts = sample_project.scripts(folder.private_file, contained=BACKENDS[backend].traits.contained)
+    contained = BACKENDS[backend].traits.contained
+    scripts = sample_project.scripts(folder.private_file, contained=contained)
     with ScriptedModel(scripts) as model:
-        folder.create(model)
+        folder.create(model, contained=contained)
         say(f"Before: the project's test {_test_result(folder)}.\n")
         request = RunRequest(
             load_chain(folder.chain_file), folder.project, sample_project.TASK, auto=True, backend=backend
@@ -51,7 +53,7 @@ def _run_demo(folder: DemoFolder, backend: BackendName) -> int:
         code = run_in_foreground(start_run, plan_run(request), "normal", hints=False)
     say(f"\nAfter: the project's test {_test_result(folder)}. Its history:", err=False)
     say("\n".join(wording.quoted(folder.history())), err=False)
-    say("The scratch project is now deleted. Next: `ccr profile add NAME`, `ccr chain init`.", err=False)
+    say("The scratch project is now deleted. Next: `ccr profile add NAME`, `ccr run TASK`.", err=False)
     return code
 
 

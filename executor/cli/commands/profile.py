@@ -59,7 +59,7 @@ def add(name: str, url: str | None, model: str | None, variable: str | None) -> 
     if path.stem in catalog.overlay.aliases:
         warn(f"An alias is named {path.stem!r} too, and this profile now wins over it.")
     word = shlex.quote(f"custom:{path.stem}" if is_command(path.stem) else path.stem)
-    hint = f"Check it with `ccr doctor {word}`, start it with `ccr {word}`, or go on to `ccr chain init`."
+    hint = f"Check it with `ccr doctor {word}`, start it with `ccr {word}`, or go on to `ccr run TASK`."
     click.echo(one_line(hint), err=True)
 
 

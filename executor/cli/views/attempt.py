@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import click
 
 from executor.cli.views import wording
-from executor.escaping import plain
+from executor.escaping import one_line, plain
+from executor.run.checks.evidence import evidence_lines
 from executor.run.record import events
-from executor.run.record.state import Attempt
+from executor.run.record.state import Attempt, RunState
 from executor.run.record.store import Record
+from executor.wording import listed
 from guard.tools import SHELL_TOOLS
 
 MAX_LINES = 40
@@ -22,14 +24,18 @@ def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES
     yield f"== {wording.attempt_line(attempt)}"
     if attempt.message:
         yield from (f"  {line}" for line in plain(attempt.message).splitlines())
-    command = record.state.chain.segments[attempt.index].command
+    command = record.state.segment_of(attempt).command
     if answer := record.text(attempt, "answer").strip("\n"):
         yield heading("End of its output" if command else "Answer")
         yield from wording.quoted("\n".join(answer.split("\n")[-MAX_LINES:]) if command else answer, most)
+    yield from ignored_lines(attempt)
     if attempt.changes:
         yield heading("Files changed")
         yield from wording.change_lines(attempt.changes, attempt.changed)
-    commands, blocked = [command] if command and attempt.status != "skipped" else [], []
+    commands, blocked = (
+        [command] if command and attempt.status != "skipped" and not attempt.cached else [],
+        [],
+    )
     for event in record.events(attempt):
         if isinstance(event, events.ToolJudged) and not event.allowed:
             blocked.append(f"{event.tool} {event.subject}  ({event.gate} gate)")
@@ -39,6 +45,19 @@ def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES
     yield from _section("Blocked by the guard", blocked, most)
     yield from _section("Hosts denied", denied_hosts(record, attempt), most)
     yield from findings_lines(record, attempt, most)
+
+
+def ignored_lines(attempt: Attempt) -> Iterator[str]:
+    if attempt.ignored_files:
+        yield one_line(
+            f"  The clean checkout lacks these ignored files of the agent's: {listed(attempt.ignored_files)}"
+        )
+
+
+def evidence_section(state: RunState) -> Iterator[str]:
+    if lines := evidence_lines(state):
+        yield heading("Evidence")
+        yield from (f"  {one_line(line)}" for line in lines)
 
 
 def findings_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES) -> Iterator[str]:

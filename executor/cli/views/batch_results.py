@@ -13,8 +13,8 @@ from executor.cli.terminal.output import print_json, say, warning
 from executor.cli.views import wording
 from executor.cli.views.plan import plan_lines
 from executor.escaping import one_line
-from executor.run.plan import RunRequest
 from executor.run.record.state import Tokens
+from executor.run.request import RunRequest
 from executor.run.stop import Halt
 from executor.wording import COST_LABEL, duration, money, size
 

@@ -9,6 +9,7 @@ import click
 
 from executor.cli.terminal.output import Verbosity, say, warning
 from executor.cli.views import wording
+from executor.cli.views.attempt import ignored_lines
 from executor.escaping import one_line, plain
 from executor.run.record import events
 from executor.run.record.state import RunState
@@ -53,12 +54,14 @@ class LineView:
                 yield one_line(event.text)
             case events.Started(attempt=attempt):
                 self._noticed.clear()
-                position = f"[{attempt.index + 1}/{len(self.state.chain.segments)}]"
-                what = attempt.profile or self.state.chain.segments[attempt.index].command
+                number = 0 if attempt.kind in ("setup", "baseline") else attempt.index + 1
+                position = f"[{number}/{len(self.state.chain.segments)}]"
+                what = attempt.profile or self.state.segment_of(attempt).command
                 name = click.style(wording.title(attempt), bold=True)
                 yield f"{position} {name}  {wording.clipped(what.strip())}"
             case events.Ended():
                 yield f"  {wording.attempt_line(event.attempt)}"
+                yield from ignored_lines(event.attempt)
             case events.Output():
                 yield "  | " + plain(event.text).removesuffix("\n").replace("\n", "\n  | ")
             case events.Said() if verbose:

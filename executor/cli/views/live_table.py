@@ -11,6 +11,7 @@ from rich.spinner import Spinner
 from rich.table import Column, Table
 from rich.text import Text
 
+from executor.chain.schema import SETUP_INDEX
 from executor.cli.terminal.output import Verbosity
 from executor.cli.terminal.wrapping import print_folded
 from executor.cli.views import wording
@@ -75,11 +76,19 @@ class LiveView(LineView):
 
     def _render(self) -> RenderableType:
         segments, attempts = self.state.chain.segments, self.state.attempts
-        latest = {attempt.index: attempt for attempt in attempts}
+        # A run for information has a row only while it lasts.
+        shown = (
+            each
+            for each in attempts
+            if each.kind in ("segment", "recheck", "setup") or each.status == "running"
+        )
+        latest = {attempt.index: attempt for attempt in shown}
         first = max(0, min((attempts[-1].index if attempts else 0) - 3, len(segments) - MAX_ROWS))
-        columns = [Column(no_wrap=True, width=1), Column(no_wrap=True, max_width=24)]
+        columns = [Column(no_wrap=True, width=1), Column(no_wrap=True, max_width=32)]
         columns += [Column(no_wrap=True), *(Column(no_wrap=True, justify="right") for _ in range(2))]
         table = Table.grid(*columns, Column(no_wrap=True, ratio=1), padding=(0, 2), expand=True)
+        if first == 0 and SETUP_INDEX in latest:
+            table.add_row(*self._row(latest[SETUP_INDEX]))
         for index in range(first, min(first + MAX_ROWS, len(segments))):
             if attempt := latest.get(index):
                 table.add_row(*self._row(attempt))

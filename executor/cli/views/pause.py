@@ -7,19 +7,20 @@ from collections.abc import Iterator, Sequence
 import click
 
 from executor.chain.load import read_input
+from executor.chain.schema import Segment
 from executor.cli.terminal import questions
 from executor.cli.terminal.output import say
 from executor.cli.terminal.pager import page_diff
 from executor.cli.terminal.programs import editor
 from executor.cli.terminal.signals import ctrl_c_left_to_tool
 from executor.cli.views import wording
-from executor.cli.views.attempt import attempt_lines, heading
+from executor.cli.views.attempt import attempt_lines, evidence_section, heading
 from executor.cli.views.event_lines import LineView
 from executor.errors import UsageError
 from executor.escaping import one_line
 from executor.run import segment_order
+from executor.run.checks.outside_deletions import deleted_outside
 from executor.run.merge_rules import mark_sensitive, pending_rechecks, review_objection, would_merge
-from executor.run.outside_deletions import deleted_outside
 from executor.run.pause import Choice, Pause
 from executor.run.record.state import Attempt, RunState
 from executor.wording import counted
@@ -66,20 +67,28 @@ def _situation(pause: Pause) -> Iterator[str]:
     isolated = state.isolated
     for attempt in _attempts(pause):
         yield from attempt_lines(pause.record, attempt)
-    if isolated and state.attempts and not (upcoming and pause.after):
+    if (
+        isolated
+        and segment_order.finished(state) + segment_order.unfinished(state)
+        and not (upcoming and pause.after)
+    ):
         changes = mark_sensitive(state, pause.workspace.changes())
         yield heading(f"The whole run changed {counted(len(changes), 'file')}")
         yield from wording.change_lines(changes, len(changes))
+    if not upcoming:
+        yield from evidence_section(state)
     if upcoming:
-        hint = " (optional: you may skip it)" if upcoming.optional else ""
+        hint = " (optional: you may skip it)" if upcoming.optional and pause.may_skip else ""
         yield f"{heading('Next:')} {one_line(upcoming.name)}{hint}"
         if not upcoming.uses_model:
             yield f"It runs this command{_where_it_runs(state)}:"
             yield from wording.quoted(upcoming.command)
+            yield from _setup_lines(state, upcoming)
     elif objection := review_objection(state, pause.workspace.tree()):
         if isolated:
             yield f"{one_line(objection)} Nothing will be merged."
     else:
+        yield from hold_lines(pause.held)
         yield from _recheck_lines(pause)
         yield from deletion_lines(deleted_outside(state, pause.workspace))
     if isolated:
@@ -97,6 +106,22 @@ def _recheck_lines(pause: Pause) -> Iterator[str]:
         review = state.chain.segments[index]
         yield f"The work has changed since {one_line(review.name)} saw it, so this runs again first{where}:"
         yield from wording.quoted(review.command)
+        yield from _setup_lines(state, review)
+
+
+def _setup_lines(state: RunState, check: Segment) -> Iterator[str]:
+    """On the host, a clean check runs set-up too, and what is approved must be shown."""
+    setup = state.chain.setup
+    if setup and setup.command and state.chain.is_clean(check) and not state.contained:
+        yield "It does so in a new checkout, after running set-up there:"
+        yield from wording.quoted(setup.command)
+
+
+def hold_lines(reasons: Sequence[str]) -> Iterator[str]:
+    if reasons:
+        mark = click.style("PROTECTED", fg="red", bold=True)
+        yield f"{mark} The work may pass only because it changed its own checks. Read those changes first."
+        yield from (f"  {one_line(reason)}" for reason in reasons)
 
 
 def deletion_lines(paths: Sequence[str]) -> Iterator[str]:
@@ -112,7 +137,7 @@ def _keys(pause: Pause) -> dict[str, str]:
     keys = {"y": "go on" if upcoming else "merge" if would_merge(state, pause.workspace) else "finish"}
     if isolated:
         keys["d"] = "diff"
-    if upcoming:
+    if upcoming and pause.may_skip:
         keys["s"] = "skip next"
     if upcoming and upcoming.uses_model:
         keys["e"] = "edit next"

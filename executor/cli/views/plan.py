@@ -5,11 +5,12 @@ from urllib.parse import urlsplit
 
 import click
 
-from executor.chain.schema import Segment
+from executor.chain.schema import SETUP_INDEX, Segment
 from executor.escaping import one_line
 from executor.run.guard_policy import allowed_tools
 from executor.run.plan import Plan
 from executor.run.record.state import RunState
+from executor.run.setup.network import network_of_setup
 from executor.run.steps import AgentStep, Step
 from executor.wording import counted, duration
 
@@ -34,20 +35,68 @@ def plan_lines(plan: Plan, *, dry_run: bool = False) -> Iterator[str]:
         yield _field("copies", ", ".join(chain.copy_files))
     if chain.allow_sensitive:
         yield _field("may merge", ", ".join(chain.allow_sensitive))
+    yield from _project_lines(state)
     for index, step in plan.steps.items():
         kind = " (review)" if step.segment.review else ""
         if step.segment.optional:
             kind += " (optional)"
         yield f"{index + 1}. {click.style(one_line(step.segment.name), bold=True)}{kind}"
         yield from (_field(name, value) for name, value in _step_fields(step) if value)
+        if chain.is_clean(step.segment):
+            yield _field(
+                "runs in",
+                "a clean checkout"
+                + (", and on the starting commit first" if chain.baseline and step.segment.recheck else ""),
+            )
+
+
+def _project_lines(state: RunState) -> Iterator[str]:
+    chain, container = state.chain, state.chain.container
+    fields = {
+        "built from": (container.dockerfile or container.devcontainer or "") if state.contained else "",
+        "packages": ", ".join(container.packages) if state.contained else "",
+        "services": ", ".join(f"{name} ({service.image})" for name, service in chain.services.items()),
+        "env": ", ".join(chain.env),
+        "protects": "" if chain.protect is None else ", ".join(chain.protect) or "nothing",
+    }
+    yield from (_field(name, value) for name, value in fields.items() if value)
+    if recipe := state.recipe:
+        for name, found in (("image", recipe.image), ("set-up", recipe.setup), ("tests", recipe.test)):
+            if found:
+                yield _field("detected", f"the {name}, from {found.source}")
+    elif chain.needs_detection:
+        yield _field("detected", "what is `auto`, once the repository is cloned")
+    if (setup := chain.setup) and setup.command:
+        yield f"0. {click.style('setup', bold=True)}"
+        yield from (
+            _field("" if at else "run", line) for at, line in enumerate(setup.command.strip().split("\n"))
+        )
+        fields = {
+            "inputs": "every file" if setup.inputs is None else ", ".join(setup.inputs) or "none",
+            "network": network_of_setup(state) if state.contained else "",
+            "hosts": ", ".join(setup.allow_hosts),
+            "secrets": "" if state.untrusted else ", ".join(setup.secrets),
+            "env": ", ".join(setup.env),
+        }
+        yield from (_field(name, value) for name, value in fields.items() if value)
 
 
 def grant_lines(plan: Plan) -> Iterator[str]:
     """Yield the lines that name the granted files, paths and hosts, which are shown even under `-q`."""
     if copies := plan.state.chain.copy_files:
         yield one_line(f"Copied into the workspace: {', '.join(copies)}")
+    if (setup := plan.state.chain.setup) and setup.command:
+        hosts = _hosts(
+            plan.state.chain.segment_at(SETUP_INDEX).model_copy(
+                update={"network": network_of_setup(plan.state)}
+            )
+        )
+        secrets = "" if plan.state.untrusted else ", ".join(setup.secrets)
+        for kind, granted in (("hosts", hosts), ("secrets", secrets)):
+            if granted:
+                yield one_line(f"setup is granted the {kind}: {granted}")
     for step in plan.steps.values():
-        for kind, granted in (("paths", _paths(step)), ("hosts", ", ".join(step.segment.allow_hosts))):
+        for kind, granted in (("paths", _paths(step)), ("hosts", _hosts(step.segment))):
             if granted:
                 yield one_line(f"{step.segment.name} is granted the {kind}: {granted}")
 
@@ -90,13 +139,18 @@ def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
         yield "run", step.command.strip()
     yield "redlines", ", ".join(segment.deny_commands)
     yield "paths", _paths(step)
-    yield "hosts", ", ".join(segment.allow_hosts)
+    yield "hosts", _hosts(segment)
     yield "env", ", ".join(segment.env)
     yield "limits", ", ".join(_segment_limits(segment))
     if segment.is_check and not segment.recheck:
         yield "recheck", "never: it need not pass on what is merged"
     if retry := segment.retry:
         yield "retry", f"from {retry.start}, at most {counted(retry.max, 'time')}"
+
+
+def _hosts(segment: Segment) -> str:
+    by_network = {"none": [], "setup": ["those that set-up reached"], "public": ["any public one"]}
+    return ", ".join([*by_network[segment.network], *segment.allow_hosts])
 
 
 def _segment_limits(segment: Segment) -> Iterator[str]:

@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 
 from executor.cli.terminal.output import print_json, say, warning
-from executor.cli.views.attempt import attempt_lines, heading
+from executor.cli.views.attempt import attempt_lines, evidence_section, heading
 from executor.cli.views.summary import outcome_lines
 from executor.errors import CcrError
 from executor.escaping import one_line
 from executor.run import recovery
-from executor.run.lookup import all_runs, describe
+from executor.run.record.lookup import all_runs, describe
 from executor.run.record.state import now
 from executor.run.record.store import Record
-from executor.run.record.summary import summarize
+from executor.run.summary import summarize
 from executor.wording import duration, size
 
 
@@ -38,7 +38,7 @@ def print_runs(home: Path, *, as_json: bool) -> None:
     elif records:
         _print_table(records)
     else:
-        say("No runs yet. Start one with `ccr chain FILE`, or watch `ccr demo`.")
+        say("No runs yet. Start one with `ccr run TASK`, or watch `ccr demo`.")
 
 
 def print_run(record: Record, *, as_json: bool) -> None:
@@ -56,7 +56,7 @@ def print_run(record: Record, *, as_json: bool) -> None:
     say("\n".join(lines), err=False)
     for attempt in state.attempts:
         say("\n".join(["", *attempt_lines(record, attempt, most=None)]), err=False)
-    say("\n".join(["", *outcome_lines(record)]), err=False)
+    say("\n".join(["", *evidence_section(state), *outcome_lines(record)]), err=False)
 
 
 def _entry(record: Record) -> dict[str, object]:

@@ -6,12 +6,12 @@ import click
 
 from executor.cli.terminal.output import print_json, say
 from executor.cli.views import wording
-from executor.cli.views.attempt import denied_hosts, findings_lines, heading
+from executor.cli.views.attempt import denied_hosts, evidence_section, findings_lines, heading
 from executor.escaping import one_line, plain
 from executor.run import segment_order
 from executor.run.cost import cap_reached
 from executor.run.record.store import Record
-from executor.run.record.summary import last_answer, refusal, summarize
+from executor.run.summary import last_answer, refusal, summarize
 from executor.wording import COST_LABEL, duration, listed
 
 
@@ -48,11 +48,12 @@ def _results(record: Record, answer: bool) -> Iterator[str]:
     for attempt in {attempt.index: attempt for attempt in done}.values():
         yield from findings_lines(record, attempt)
     for attempt in state.attempts:
-        if state.chain.segments[attempt.index].review and attempt.changes and attempt.status != "rolled-back":
+        if state.segment_of(attempt).review and attempt.changes and attempt.status != "rolled-back":
             names = listed(change.path for change in attempt.changes)
             yield one_line(f"The review {wording.title(attempt)!r} itself changed: {names}")
         for denial in denied_hosts(record, attempt)[:10]:
             yield f"{wording.title(attempt)} was denied {denial}"
+    yield from evidence_section(state)
 
 
 def _changed_nothing(record: Record) -> bool:

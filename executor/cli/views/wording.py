@@ -17,21 +17,23 @@ def spending(tokens: Tokens, cost_usd: float | None) -> list[str]:
 
 
 def title(attempt: Attempt) -> str:
-    if attempt.kind == "recheck":
-        return f"{one_line(attempt.name)} (recheck)"
+    if purpose := attempt.purpose:
+        return f"{one_line(attempt.name)} ({purpose})"
     return one_line(attempt.name) + (f" (attempt {attempt.attempt})" if attempt.attempt > 1 else "")
 
 
 def coloured_status(attempt: Attempt) -> str:
     """An attempt's verdict or status, in its colour."""
-    word = (attempt.status == "done" and attempt.verdict) or attempt.status
-    colours = {"done": "green", "pass": "green", "failed": "red", "running": "cyan"}
+    word = attempt.result
+    colours = {"done": "green", "pass": "green", "green": "green", "failed": "red", "running": "cyan"}
     return click.style(word, fg=colours.get(word, "yellow"), bold=True)
 
 
 def attempt_line(attempt: Attempt) -> str:
     facts = [] if attempt.status in ("skipped", "running") else [duration(attempt.seconds)]
     facts += spending(attempt.tokens, attempt.cost_usd)
+    if attempt.cached:
+        facts.append("from the store" if attempt.kind == "setup" else "as before on these files")
     if attempt.changed:
         facts.append(f"{counted(attempt.changed, 'file')} changed")
     if attempt.blocked:

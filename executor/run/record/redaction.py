@@ -9,6 +9,7 @@ from pathlib import Path
 from executor.chain.load import check_input, load_chain
 from executor.chain.schema import Chain
 from executor.errors import UsageError
+from executor.run.record.findings import with_findings
 from executor.run.record.state import RunState
 from executor.run.record.store import Record, refuse_unknown_keys
 from executor.scrubber import MARK
@@ -24,9 +25,14 @@ def original_chain(record: Record) -> Chain:
     refuse_unknown_keys(f"run {state.id}", record.unknown_chain_keys)
     if not _was_redacted(state, "chain", state.chain.model_dump_json()):
         return state.chain
+    if not state.chain_file:
+        raise UsageError(
+            f"A command of run {state.id} holds a secret, which the record does not keep, so the run "
+            f"cannot go on. `ccr runs diff {state.id}` still has its work."
+        )
     problem = "it has changed since"
     try:
-        chain = load_chain(Path(state.chain_file)).chain
+        chain = with_findings(load_chain(Path(state.chain_file)).chain, state.recipe)
         if _matches(state.chain.model_dump(), chain.model_dump()):
             return chain
     except UsageError:

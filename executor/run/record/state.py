@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 
 from executor.backends.protocol import BackendName, BackendTraits
 from executor.backends.table import BACKENDS
-from executor.chain.schema import Chain
+from executor.chain.schema import Chain, Segment
+from executor.project.recipe import Recipe
 from executor.workspace.protocol import Change, WorkspaceLocation
 
 FORMAT = 1
@@ -16,17 +17,35 @@ FORMAT = 1
 Status = Literal["merged", "done", "kept", "failed"]
 Reason = Literal[
     "passed", "no-changes", "requested", "overridden", "error", "limit", "invalid", "review",
-    "conflict", "dirty", "branch-moved", "sensitive", "stopped", "signal",
+    "conflict", "dirty", "branch-moved", "sensitive", "protected", "stopped", "signal",
 ]  # fmt: skip
 EXIT_CODES: dict[Reason, int] = {
     "passed": 0, "no-changes": 0, "requested": 0, "overridden": 0,
     "error": 1, "limit": 1,
     "invalid": 2,
     "review": 3,
-    "conflict": 4, "dirty": 4, "branch-moved": 4, "sensitive": 4,
+    "conflict": 4, "dirty": 4, "branch-moved": 4, "sensitive": 4, "protected": 4,
     "stopped": 5,
     "signal": 130,
 }  # fmt: skip
+
+
+AttemptKind = Literal["segment", "recheck", "setup", "baseline", "original-tests", "without-change"]
+"""Only a segment moves the chain on. The others are set-up, and a `run:` review on another tree:
+
+- `recheck`: on the tree that is merged.
+- `baseline`: on the starting commit.
+- `original-tests`: on the work, with the protected files as they were at the start.
+- `without-change`: on the starting commit, with the work's protected files.
+"""
+
+
+_PURPOSES: dict[AttemptKind, str] = {
+    "recheck": "recheck",
+    "baseline": "at the start",
+    "original-tests": "with the original tests",
+    "without-change": "without the change",
+}
 
 
 def now() -> datetime:
@@ -62,12 +81,11 @@ class Attempt(Stored):
     number: int
     """Its place among all the run's attempts, from 1."""
     index: int
-    """Which of the chain's segments it is, from 0."""
+    """Which of the chain's segments it is, from 0. Set-up has SETUP_INDEX."""
     name: str
     attempt: int
     """Its place among this segment's attempts, from 1."""
-    kind: Literal["segment", "recheck"] = "segment"
-    """A recheck runs a `run:` review again before the merge. It does not move the chain on."""
+    kind: AttemptKind = "segment"
     status: Literal["running", "done", "failed", "interrupted", "skipped", "rolled-back"] = "running"
     message: str = ""
     """Why it failed, or why the review gave no `pass`."""
@@ -86,6 +104,21 @@ class Attempt(Stored):
     """The workspace's newest seal after the attempt, which equals `before` if it changed nothing."""
     tree: str | None = None
     """For a review, the id of the tree of files that it was given."""
+    ran_on: str | None = None
+    """For a `run:` review, the commit with that tree."""
+    about: str | None = None
+    """For a comparison, the tree of the work that it says something about."""
+    clean: bool = False
+    """It ran in the clean room."""
+    cached: bool = False
+    """Nothing ran: set-up's files came from the store, or this check of this tree had its result."""
+    exit_code: int | None = None
+    """That of a `run:` review's own command. None if the command did not run to its end."""
+    tests_ran: int | None = None
+    """How many tests the output reports as run. None if it holds no summary that ccr knows."""
+    tests_skipped: int = 0
+    ignored_files: list[str] = Field(default_factory=list)
+    """For a check that failed in the clean room, the first of the ignored files that agents had written."""
     sealed: bool = False
     sealed_late: bool = False
     """It was sealed only after its run had ended, so the seal may hold what someone else did meanwhile."""
@@ -102,8 +135,54 @@ class Attempt(Stored):
         return self.profile is not None
 
     @property
+    def is_comparison(self) -> bool:
+        return self.kind in ("original-tests", "without-change")
+
+    @property
+    def purpose(self) -> str | None:
+        """Why a review ran outside the chain's order, in a few words."""
+        return _PURPOSES.get(self.kind)
+
+    @property
+    def result(self) -> str:
+        """Its verdict or status. A run for information is only red or green, since it judges no work."""
+        if self.status != "done" or not self.verdict:
+            return self.status
+        if self.kind == "baseline" or self.is_comparison:
+            return "green" if self.verdict == "pass" else "red"
+        return self.verdict
+
+    @property
     def changed_files(self) -> bool:
         return self.changed > 0 or self.commit != self.before
+
+
+class ReachedHost(Stored):
+    host: str
+    port: int
+    public_only: bool
+
+
+class SetupNetwork(Stored):
+    """What `network: setup` grants."""
+
+    hosts: list[ReachedHost] = Field(default_factory=list)
+    variables: dict[str, str] = Field(default_factory=dict)
+    """Those that name the user's package indexes."""
+
+
+class Protection(Stored):
+    """What one tree of the work does to the files that decide its checks."""
+
+    tree: str
+    changes: list[Change] = Field(default_factory=list)
+    """The protected files that it changes."""
+    dependencies: list[str] = Field(default_factory=list)
+    """Those of them in which only dependencies changed. They stay as they are in a comparison."""
+    install_code: dict[str, str] = Field(default_factory=dict)
+    """The changed files whose code set-up runs, each with the reason."""
+    adds_tests: bool = False
+    """Whether it adds or changes tests, and changes something else too."""
 
 
 class Outcome(Stored):
@@ -127,11 +206,24 @@ class RunState(Stored):
     started: datetime = Field(default_factory=now)
     chain: Chain
     chain_file: str
+    """Empty for the chain of `ccr run`."""
     started_in: str
     """Where ccr was started: the chain's relative paths are relative to it."""
     backend: BackendName
     keep: bool = False
     untrusted: bool = False
+    fresh: bool = False
+    """Set-up runs even if the store has its files."""
+    recipe: Recipe | None = None
+    """What was detected. `chain` holds it already."""
+    setup_entry: str | None = None
+    """The name of the store's entry with this run's set-up."""
+    setup_network: SetupNetwork = Field(default_factory=SetupNetwork)
+    setup_scripts: list[str] = Field(default_factory=list)
+    """The files whose code set-up runs, if it is given secrets."""
+    protection: Protection | None = None
+    accepted: str | None = None
+    """Names the tree, and the reasons to hold it, that a person has seen and accepted."""
     profiles: dict[int, str] = Field(default_factory=dict)
     """Each model segment's qualified profile, so that `resume` uses the same ones."""
     paths: dict[str, str] = Field(default_factory=dict)
@@ -174,6 +266,9 @@ class RunState(Stored):
     def isolated(self) -> bool:
         """Whether the run works on a copy, and not in the user's own folder."""
         return self.location.traits.isolated
+
+    def segment_of(self, attempt: Attempt) -> Segment:
+        return self.chain.segment_at(attempt.index)
 
     def withdraw_approval(self) -> None:
         """Forget that a merge was approved, because the work has changed or the merge was given up."""

@@ -1,6 +1,7 @@
 """A run's record: a folder under CCR_HOME with its state, and each attempt's texts and events."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -21,6 +22,8 @@ from executor.workspace.locate import relocated
 from executor.workspace.safe_files import write_atomically
 
 Text = Literal["prompt", "answer", "findings"]
+SHORTEST_SECRET = 8
+"""Hiding a shorter text would spoil the ids and words that happen to hold it."""
 MAX_WARNINGS = 100
 MAX_EVENT_TEXT = 10_000
 _NEVER_SCRUBBED = {"id", "place", "paths", "profiles", "chain_file", "started_in"}
@@ -84,7 +87,10 @@ class Record:
 
     @cached_property
     def scrub(self) -> Scrubber:
-        return Scrubber()
+        setup = self.state.chain.setup
+        values = [os.environ.get(name, "") for name in (setup.secrets if setup else ())]
+        lines = (line.strip() for value in values for line in (value, *value.splitlines()))
+        return Scrubber(line for line in lines if len(line) >= SHORTEST_SECRET)
 
     def save(self) -> None:
         fields = self.state.model_dump(by_alias=True)

@@ -8,6 +8,7 @@ from executor.agent import command as claude
 from executor.agent.errors import AgentError
 from executor.agent.hooks import Hooks
 from executor.agent.settings import written_settings
+from executor.agent.shell import lead_path_to
 from executor.agent.stream import EXIT_SECONDS, AgentResult, StreamReader
 from executor.agent.stream_lines import event_lines
 from executor.backends.protocol import Exit, Process
@@ -73,13 +74,15 @@ class AgentRunner:
         command = claude.Command(self._tools, self._step.connection, self._segment.max_turns, budget)
         folder, hook_url = sandbox.new_folder("guard"), environment.gateway_url + sandbox.gateway.guard_path
         instructions = instructions_for(self._record, self._context.workspace, self._attempt.index)
-        # PATH is not led into the workspace: the agent's own program must never start one that it wrote.
+        # Only its shell's PATH leads into the workspace: the agent's own program must never start one that
+        # it wrote. A reviewer's does so last, so that the work cannot stand in for its `git` or `cat`.
+        shell_path = lead_path_to(sandbox.installed_programs, folder, first=not self._segment.review)
         with (
             written_settings(folder, hook_url, instructions),
             sandbox.start(
                 command.argv(environment.claude, folder),
                 stdin=claude.message(self._prompt),
-                env=command.variables(environment, sandbox.gateway.placeholder),
+                env=command.variables(environment, sandbox.gateway.placeholder) | shell_path,
                 shares=[Share(folder, read_only=True)],
             ) as process,
         ):
@@ -103,7 +106,7 @@ class AgentRunner:
         return reader.result
 
     def _judged(self, tool: str, subject: str, decision: Decision) -> None:
-        subject = subject.removeprefix(self._context.workspace.location.root + os.sep)
+        subject = subject.removeprefix(f"{self._context.workspace.location.seen_root}{os.sep}")
         tool, subject, reason = map(self._record.excerpt, (tool, subject, decision.reason))
         self._sandbox.emit(events.ToolJudged(tool, subject, decision.allowed, decision.gate, reason))
 

@@ -1,59 +1,69 @@
 """Runs a `run:` segment's command in a sandbox. For a review, its exit status is the verdict."""
 
-from executor.backends.protocol import Exit
 from executor.backends.strict_shell import failed_command
+from executor.project.checks.runner_output import RunnerTally
+from executor.run.checks.ignored_files import written_by_agents
 from executor.run.context import RunContext
 from executor.run.record import events
-from executor.run.record.private_files import LOG_LIMIT
 from executor.run.record.state import Attempt
-from executor.run.segment.output import Tail, texts
-from executor.run.segment.sandbox import Sandbox
+from executor.run.segment.command_output import CommandOutput
+from executor.run.segment.sandbox import Sandbox, Site
 from executor.run.steps import CommandStep
 from executor.run.stop import Halt
-
-_LINE_WEIGHT = 80  # Showing a short line takes as long as showing a full one.
+from executor.wording import listed
 
 
 class CommandRunner:
     def __init__(self, context: RunContext, step: CommandStep, attempt: Attempt) -> None:
         self._context, self._step, self._attempt = context, step, attempt
-        self._tail = Tail()
-        self.answer = ""
+        self._output = CommandOutput(context, attempt)
+
+    @property
+    def answer(self) -> str:
+        return self._output.tail.text
 
     def prepare(self) -> str:
         return self._step.command
 
     def run(self) -> None:
-        with Sandbox(self._context, self._step, self._attempt) as sandbox:
-            try:
-                ended = self._run_command(sandbox)
-            finally:
-                self.answer = self._tail.text
-            sandbox.check_limits(ended, failed=ended.code != 0)
         if self._step.segment.review:
-            self._set_verdict(ended)
-        elif ended.code:
+            self._check_in_workspace()
+            return
+        with Sandbox(self._context, self._step, self._attempt) as sandbox:
+            code = self._output.run(sandbox, self._step.command, strict=False).code
+        if code:
             raise Halt(
-                "error", f"Its command ended with exit status {ended.code}.\n{self._tail.last_lines()}"
+                "error", f"Its command ended with exit status {code}.\n{self._output.tail.last_lines()}"
             )
 
-    def _run_command(self, sandbox: Sandbox) -> Exit:
-        record, shown = self._context.record, 0
-        argv = self._context.backend.shell(self._step.command, strict=self._step.segment.review)
-        with sandbox.start(argv, workspace_programs=True) as process:
-            for text in map(record.scrub, texts(chunk for _, chunk in process.output())):
-                self._tail.add(text)
-                record.transcribe(self._attempt, text)
-                if shown < LOG_LIMIT:
-                    shown += max(len(text), _LINE_WEIGHT * text.count("\n"))
-                    sandbox.emit(events.Output(text))
-                    if shown >= LOG_LIMIT:
-                        sandbox.emit(events.Warned("The output is too long: only its end is kept from here."))
-            return process.wait()
+    def _check_in_workspace(self) -> None:
+        context, attempt = self._context, self._attempt
+        ignored = (
+            written_by_agents(context.state, context.isolated_workspace) if context.state.isolated else []
+        )
+        self._check(None)
+        if ignored and attempt.verdict == "pass":
+            advice = (
+                "Take away its `clean: false`" if context.state.chain.setup else "Add `setup` to the chain"
+            )
+            text = (
+                f"The review {attempt.name!r} passed among ignored files that an agent wrote and that "
+                f"are not merged: {listed(ignored)}. {advice}, and it runs without them."
+            )
+            context.emit(events.Warned(text, attempt=attempt))
 
-    def _set_verdict(self, ended: Exit) -> None:
-        self._attempt.verdict = "needs-work" if ended.code else "pass"
-        if ended.code:
-            self._attempt.message = f"exit status {ended.code}"
-            if command := failed_command(self._tail.text):
-                self._attempt.message += f" from `{command[:200]}`"
+    def _check(self, site: Site | None) -> None:
+        """Run the review's command, and set the verdict."""
+        attempt = self._attempt
+        tally = RunnerTally() if attempt.clean or self._context.state.chain.setup else None
+        with Sandbox(self._context, self._step, attempt, site=site) as sandbox:
+            attempt.exit_code = self._output.run(sandbox, self._step.command, strict=True, tally=tally).code
+        if tally:
+            attempt.tests_ran, attempt.tests_skipped = tally.ran, tally.skipped
+        if attempt.tests_ran == 0:
+            attempt.message = "it ran no test"
+        elif attempt.exit_code:
+            attempt.message = f"exit status {attempt.exit_code}"
+            if command := failed_command(self.answer):
+                attempt.message += f" from `{command[:200]}`"
+        attempt.verdict = "needs-work" if attempt.message else "pass"

@@ -2,22 +2,27 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import cast
 
 from executor.agent.instructions import project_instructions
-from executor.agent.prompts import compose_prompt, describe_chain
+from executor.agent.prompts import Baseline, clean_room_failure, compose_prompt, describe_chain
 from executor.chain.schema import Segment
 from executor.errors import CcrError
 from executor.run import segment_order
-from executor.run.record.state import RunState
+from executor.run.checks.evidence import evidence_lines, reasons_to_hold
+from executor.run.checks.protection import assess
+from executor.run.record.state import Attempt, RunState
 from executor.run.record.store import Record
 from executor.run.segment.review_diff import diff_for_review
+from executor.workspace.isolated_protocol import IsolatedWorkspace
 from executor.workspace.protocol import Workspace
 
 
 def record_starting_files(record: Record, workspace: Workspace) -> None:
     """Keep the files and instructions that a model's review needs, before any segment changes them."""
     state = record.state
-    if not state.attempts and any(segment.is_model_review for segment in state.chain.segments):
+    has_begun = any(attempt.kind == "segment" for attempt in state.attempts)
+    if not has_begun and any(segment.is_model_review for segment in state.chain.segments):
         workspace.keep_start()
         record.keep_instructions(_project_instructions(state, workspace.read))
 
@@ -35,12 +40,35 @@ def prompt_for(record: Record, workspace: Workspace, index: int, task: str | Non
         outputs={attempt.name: record.text(attempt, "answer") for attempt in named},
         changed=changed,
         diff=diff_for_review(record, workspace) if segment.review and changed else None,
-        feedback=[
-            record.text(review, "findings") or record.text(review, "answer")
-            for review in segment_order.sent_back_by(state, index)
-        ],
+        baselines=[] if segment.review else _baselines(record),
+        evidence=_evidence(state, workspace) if segment.review else (),
+        feedback=[_feedback(record, review) for review in segment_order.sent_back_by(state, index)],
         note=state.note,
         resumed=bool(segment_order.unfinished(state)),
+    )
+
+
+def _baselines(record: Record) -> list[Baseline]:
+    return [
+        Baseline(record.state.segment_of(each).command, each.message or None, record.text(each, "answer"))
+        for each in record.state.attempts
+        if each.kind == "baseline" and each.status == "done"
+    ]
+
+
+def _evidence(state: RunState, workspace: Workspace) -> list[str]:
+    if not any(attempt.clean and attempt.kind == "segment" for attempt in state.attempts):
+        return []
+    assess(state, cast(IsolatedWorkspace, workspace))
+    return [*evidence_lines(state), *reasons_to_hold(state)]
+
+
+def _feedback(record: Record, review: Attempt) -> str:
+    text = record.text(review, "findings") or record.text(review, "answer")
+    return (
+        f"{text.rstrip()}\n\n{clean_room_failure(review.message, review.ignored_files)}"
+        if review.clean
+        else text
     )
 
 

@@ -5,15 +5,18 @@ from typing import Protocol
 from executor.run.context import RunContext
 from executor.run.record.state import Attempt
 from executor.run.segment.agent_runner import AgentRunner
+from executor.run.segment.clean_room import CleanRoomRunner
 from executor.run.segment.command_runner import CommandRunner
+from executor.run.segment.setup_runner import SetupRunner
 from executor.run.steps import AgentStep, Step
 
 
 class Runner(Protocol):
     """Runs one attempt in a sandbox, and fills the attempt in as it goes."""
 
-    answer: str
-    """What the record keeps as the attempt's answer. It may be set even if `run` raises."""
+    @property
+    def answer(self) -> str:
+        """What the record keeps as the attempt's answer. There may be one even if `run` raises."""
 
     def prepare(self) -> str:
         """Do what comes before the attempt is recorded. Returns the text to record as its prompt."""
@@ -25,4 +28,6 @@ class Runner(Protocol):
 def runner_for(context: RunContext, step: Step, attempt: Attempt) -> Runner:
     if isinstance(step, AgentStep):
         return AgentRunner(context, step, attempt)
-    return CommandRunner(context, step, attempt)
+    if attempt.kind == "setup":
+        return SetupRunner(context, step, attempt)
+    return (CleanRoomRunner if attempt.clean else CommandRunner)(context, step, attempt)

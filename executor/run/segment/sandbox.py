@@ -3,23 +3,29 @@
 It does not know what runs in it. The runners beside it start an agent or a command there.
 """
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from containers.contents import ServiceUse
 from containers.gateway import Egress, Gateway, GatewayConfig, Observation, Provider, Refused, TokensCounted
 from containers.mounts import Share
 from executor.backends.protocol import Exit, Launch, Process
 from executor.run.context import RunContext
 from executor.run.record import events
 from executor.run.record.private_files import private_folder
-from executor.run.record.state import Attempt, Tokens
+from executor.run.record.state import Attempt, SetupNetwork, Tokens
 from executor.run.segment.watchdog import Watchdog
+from executor.run.setup.network import MAX_REACHED, network_access
+from executor.run.setup.programs import VENV, program_folders
 from executor.run.steps import Step
 from executor.run.stop import Halt
+from executor.workspace.protocol import Place
 from executor.workspace.safe_files import remove_tree
+from executor.workspace.setup_files import SetupFiles
 
 _GIT_IDENTITY = {
     "GIT_AUTHOR_NAME": "ccr",
@@ -38,28 +44,52 @@ class ModelAccess:
     web_tools: bool
 
 
+@dataclass(frozen=True)
+class Site:
+    """Where a sandbox works."""
+
+    place: Place
+    setup_files: SetupFiles | None = None
+    """What set-up has left there. Its programs go on PATH."""
+    cache: Path | None = None
+    """A folder to use in place of the run's cache folder."""
+    services: ServiceUse = "shared"
+
+
 class Sandbox:
     """A context manager. On leaving it, the gateway is closed and the segment's folders are gone."""
 
     def __init__(
-        self, context: RunContext, step: Step, attempt: Attempt, model: ModelAccess | None = None
+        self,
+        context: RunContext,
+        step: Step,
+        attempt: Attempt,
+        model: ModelAccess | None = None,
+        site: Site | None = None,
     ) -> None:
         self._context, self._step, self._attempt, self._model = context, step, attempt, model
+        left = context.isolated_workspace.setup_files if context.state.chain.setup and not site else None
+        self._site = site or Site(context.workspace, left)
         self._folder = context.record.temporary / str(attempt.number)
         self.watchdog = Watchdog(context.stop, step.segment.timeout)
+        self._reached: set[tuple[str, int]] = set()
 
     def __enter__(self) -> Self:
         context = self._context
         granted = [path.share() for path in self._step.paths]
+        self._network = network_access(context.state, self._step.segment, context.workspace)
+        waiting = context.waiting_for("Waiting for the services")
         with ExitStack() as stack:
             stack.callback(remove_tree, self._folder)
             self.gateway = stack.enter_context(Gateway(self._gateway_config()))
             # The names are short because programs put sockets below them, whose paths are limited.
             self.environment = stack.enter_context(
-                context.backend.open_environment(self.new_folder("s"), self.gateway)
+                context.backend.open_environment(
+                    self.new_folder("s"), self.gateway, self._site.services, waiting
+                )
             )
             workspace_shares = stack.enter_context(
-                context.workspace.open_for_segment(self.new_folder("g"), contained=context.state.contained)
+                self._site.place.open_for_segment(self.new_folder("g"), contained=context.state.contained)
             )
             self._shares = [*workspace_shares, *granted]
             self._cleanup = stack.pop_all()
@@ -71,6 +101,18 @@ class Sandbox:
     def new_folder(self, name: str) -> Path:
         """Make a private folder on the host that lasts as long as the sandbox."""
         return private_folder(self._folder / name)
+
+    @property
+    def installed_programs(self) -> list[Path]:
+        """The folders with the programs that set-up installed here, as the sandbox spells them."""
+        location = self._site.place.location
+        return [
+            location.seen_root / folder for folder in program_folders(location.subdir, self._site.setup_files)
+        ]
+
+    @property
+    def network_used(self) -> SetupNetwork:
+        return self._network.as_used(self._reached)
 
     @contextmanager
     def start(
@@ -84,12 +126,12 @@ class Sandbox:
     ) -> Iterator[Process]:
         """Start a process under the watchdog, with `env` and `shares` added to the sandbox's own.
 
-        With `workspace_programs`, a folder of the user's checkout on PATH is replaced by the workspace's.
+        With `workspace_programs`, the programs that set-up installed come first on PATH, and a folder of the
+        user's checkout on PATH is replaced by the workspace's.
         """
         variables = {**self._variables(workspace_programs), **(env or {})}
-        launch = Launch(
-            argv, self._context.workspace.location.cwd, variables, stdin, [*self._shares, *shares]
-        )
+        cwd, cache = self._site.place.location.seen_cwd, self._site.cache
+        launch = Launch(argv, cwd, variables, stdin, [*self._shares, *shares], cache)
         with self._context.backend.start(launch) as process, self.watchdog.watching(process):
             yield process
 
@@ -111,26 +153,36 @@ class Sandbox:
         return GatewayConfig(
             judge=model.judge if model else None,
             provider=model.provider if model else None,
-            hosts=[entry.rule for entry in segment.allow_hosts],
+            hosts=self._network.hosts,
             web_tools=model.web_tools if model else False,
             max_requests=segment.max_requests,
             observe=self._observed,
         )
 
     def _variables(self, workspace_programs: bool) -> dict[str, str]:
-        location = self._context.workspace.location
+        location = self._site.place.location
         checkout, root = Path(location.source), Path(location.root)
-        env = {**self.environment.env, **_GIT_IDENTITY, **self._step.segment.env}
-        env["GIT_CEILING_DIRECTORIES"] = str(root.parent)
-        return env | self._context.backend.redirect_checkout(
+        env = {**self.environment.env, **_GIT_IDENTITY, **self._network.variables}
+        env |= self._context.state.chain.env | self._step.segment.env
+        env["GIT_CEILING_DIRECTORIES"] = str(location.seen_root.parent)
+        env |= self._context.backend.redirect_checkout(
             env, checkout, root, self.new_folder("python"), programs=workspace_programs
         )
+        if workspace_programs:
+            env["PATH"] = os.pathsep.join([*map(str, self.installed_programs), env["PATH"]])
+        if venv := next(
+            (folder.parent for folder in self.installed_programs if folder.parent.name == VENV), None
+        ):
+            env["VIRTUAL_ENV"] = str(venv)
+        return env
 
     def _observed(self, seen: Observation) -> None:
         match seen:
             case TokensCounted():
                 self.emit(events.TokensUsed(Tokens(**asdict(seen.usage))))
             case Egress():
+                if seen.allowed and len(self._reached) < MAX_REACHED:
+                    self._reached.add((seen.host, seen.port))
                 self.emit(events.HostTried(seen.host, seen.port, seen.allowed, seen.reason, seen.rule))
             case Refused():
                 self.emit(events.RequestRefused(self._context.record.excerpt(seen.reason)))

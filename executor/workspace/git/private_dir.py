@@ -75,10 +75,7 @@ class PrivateGitDir:
         (self.path / "info/attributes").write_bytes(attributes + b"* !diff\n")
 
     def read(self, commit: str, path: str, limit: int) -> str | None:
-        """The start of a file of `commit`. A link is followed as long as it stays in that commit."""
-        asked = os.fsencode(f"{commit}:{path}\n")
-        head, _, rest = self.git.run("cat-file", "--batch", "--follow-symlinks", feed=asked).partition(b"\n")
-        return rest[:-1][:limit].decode("utf-8-sig", errors="replace") if b" blob " in head else None
+        return read_committed(self.git, commit, path, limit)
 
     def patch(self, old: str, new: str, *options: str) -> Iterator[bytes]:
         always = ("-p", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
@@ -91,6 +88,15 @@ class PrivateGitDir:
         if done.returncode not in (0, 1):
             raise GitError("check-ignore", done.stderr)
         return {path.removeprefix("./") for path in os.fsdecode(done.stdout).split("\0")[:-1]}
+
+
+def read_committed(git: Git, commit: str, path: str, limit: int) -> str | None:
+    """The start of a file of `commit`. A link is followed as long as it stays in that commit."""
+    if "\n" in path:  # git would take the rest for a second question.
+        return None
+    asked = os.fsencode(f"{commit}:{path}\n")
+    head, _, rest = git.run("cat-file", "--batch", "--follow-symlinks", feed=asked).partition(b"\n")
+    return rest[:-1][:limit].decode("utf-8-sig", errors="replace") if b" blob " in head else None
 
 
 def create_git_dir(git_dir: Path, branch: str, settings: Settings) -> None:
@@ -117,10 +123,12 @@ def carried_settings(settings: Settings) -> dict[str, str]:
     return {key: settings[key] for key in _CARRIED if settings.get(key, "").isalnum()}
 
 
-def borrow_objects(git_dir: Path, objects: Path) -> None:
-    quoted = objects.as_posix().replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    line = f'"{quoted}"' if "\n" in str(objects) else objects.as_posix()
-    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(line + "\n"))
+def borrow_objects(git_dir: Path, *folders: Path) -> None:
+    def line(objects: Path) -> str:
+        quoted = objects.as_posix().replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        return f'"{quoted}"\n' if "\n" in str(objects) else f"{objects.as_posix()}\n"
+
+    (git_dir / "objects/info/alternates").write_bytes(os.fsencode("".join(map(line, folders))))
 
 
 def copy_index(index: Path, target: Path) -> None:

@@ -35,12 +35,17 @@ def make_template(
 
 
 def make_scratch(
-    git_dir: Path, private_dir: PrivateGitDir, location: WorkspaceLocation, tip: str, hidden: Iterable[str]
+    git_dir: Path,
+    private_dir: PrivateGitDir,
+    location: WorkspaceLocation,
+    tip: str,
+    index: Path,
+    hidden: Iterable[str],
 ) -> None:
     remove_tree(git_dir)
     shutil.copytree(template_of(private_dir), git_dir)
     borrow_objects(git_dir, private_dir.objects)
-    copy_index(private_dir.index, git_dir / "index")
+    copy_index(index, git_dir / "index")
     _write_branch(git_dir, str(location.branch), tip)
     if location.start_branch and location.base:
         _write_branch(git_dir, location.start_branch, location.base)

@@ -43,6 +43,7 @@ class StagingArea:
     aside: Path
     """Where things go that must not stay in the workspace."""
     copies: frozenset[str]
+    """What is never work: the `copy` files, and what set-up left."""
     filters: Filters | None = None
     obeys_gitignore: bool = True
     base: str | None = None

@@ -9,21 +9,25 @@ from pathlib import Path
 
 from containers.mounts import Share
 from executor.errors import CcrError
-from executor.workspace import copy_files, unsealed
+from executor.workspace import copy_files, left_by_setup, unsealed
 from executor.workspace.dependencies import maybe_handwritten
 from executor.workspace.file_stamps import load_stamps, save_stamps
 from executor.workspace.git import segment_access
 from executor.workspace.git.checkout import git_in, has_reftable, operation_in_progress
 from executor.workspace.git.command import Delta, Git
+from executor.workspace.git.commits import Commits
 from executor.workspace.git.history import History
 from executor.workspace.git.left_in_git import LEFT_IN_GIT
 from executor.workspace.git.private_dir import PrivateGitDir
 from executor.workspace.git.staging import ROLLED_BACK, StagingArea
 from executor.workspace.kinds import sealing
+from executor.workspace.kinds.clean_checkout import NewCheckout
 from executor.workspace.kinds.recheck_files import RecheckFiles
+from executor.workspace.left_by_setup import LeftBySetup
 from executor.workspace.locks import Waiting, lock_between_runs, locked
-from executor.workspace.protocol import Change, MergeCandidate, Seal, WorkspaceLocation
-from executor.workspace.safe_files import is_folder, make_folder, read_inside, read_start, remove_tree
+from executor.workspace.protocol import NOTES, Change, MergeCandidate, Seal, WorkspaceLocation
+from executor.workspace.safe_files import is_folder, make_folder, read_inside, read_start, remove_tree, walk
+from executor.workspace.setup_files import SetupFiles
 from executor.workspace.state import WorkspaceState
 
 
@@ -58,7 +62,7 @@ class Isolated(ABC):
 
     @property
     def staging(self) -> StagingArea:
-        copied = frozenset(self.state.copies)
+        copied = frozenset([*self.state.copies, *self._left_by_setup.paths])
         return StagingArea(
             self.root, self.private_dir, self.store / "set-aside", copied, base=self.state.base
         )
@@ -125,7 +129,7 @@ class Isolated(ABC):
 
     def open(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         with self._locked_for("open the workspace"):
-            if self._exists:
+            if self._exists and not self.state.setting_up:
                 self._detach_scratch_dir()
                 self._undo_recheck()
                 return []
@@ -133,8 +137,9 @@ class Isolated(ABC):
             if self.state.phase == "open":
                 self._follow_users_commits()
             self.state.phase, self.state.final_changes, self.state.recheck_commit = "new", None, None
+            self.state.setting_up = False
             self.state.save(self.store)
-            if left := remove_tree(self.root):
+            if left := remove_tree(self.root) + remove_tree(self.store / left_by_setup.FILE):
                 raise CcrError(f"Cannot remove {left[0]} to make the workspace. Remove it and try again.")
             self.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             warnings = self._create(paths, progress)
@@ -158,8 +163,9 @@ class Isolated(ABC):
             self._detach_scratch_dir()
             make_folder(self.root, self._location.subdir)
             head = self.state.recheck_commit or self.history.tip
+            hidden = [*self.state.copies, *self.state.left_out, *self._left_by_setup.hidden_from_git]
             shares = segment_access.attach_scratch_dir(
-                self.location, self.state, self.private_dir, head, folder, contained=contained
+                self.location, self.state, self.private_dir, head, folder, hidden=hidden, contained=contained
             )
         try:
             yield shares
@@ -184,6 +190,60 @@ class Isolated(ABC):
 
     def tree(self) -> str:
         return self.history.tree_of(self.head() or self.history.base)
+
+    @property
+    def commits(self) -> Commits:
+        return Commits(self.history)
+
+    @property
+    def copied_paths(self) -> Sequence[str]:
+        return self.state.copies
+
+    @property
+    def _left_by_setup(self) -> LeftBySetup:
+        return LeftBySetup.load(self.store) or LeftBySetup()
+
+    @property
+    def setup_files(self) -> SetupFiles | None:
+        left = None if self.state.setting_up else LeftBySetup.load(self.store)
+        return left.files if left else None
+
+    def begin_setup(self) -> None:
+        with self._locked_for("set up"):
+            self._require_files()
+            self.state.setting_up = True
+            self.state.save(self.store)
+            self._remove_copied_dependencies()
+
+    def _remove_copied_dependencies(self) -> None:  # noqa: B027
+        """Only a snapshot begins with any."""
+
+    def finish_setup(self, files: SetupFiles) -> None:
+        with self._locked_for("set up"):
+            LeftBySetup.note(self.root, files).save(self.store)
+            self.state.setting_up, self.state.subjects, self.state.modes = False, [], {}
+            self.state.save(self.store)
+
+    def check_out(
+        self, commit: str, folder: Path, *, contained: bool, with_copies: bool = True
+    ) -> NewCheckout:
+        with self._locked_for("make a clean checkout of"):
+            mount = str(self.location.seen_root) if contained else None
+            location = replace(self.location, root=str(folder / "files"), mount=mount)
+            hidden = [*self.state.copies, *self._left_by_setup.hidden_from_git]
+            checkout = NewCheckout(location, commit, self.private_dir, self.staging.filters, hidden)
+            checkout.write_files()
+            self._fill_new_checkout(checkout)
+            copy_files.copy_in(location, self.state.copies if with_copies else [])
+            return checkout
+
+    def _fill_new_checkout(self, checkout: NewCheckout) -> None:  # noqa: B027
+        """Write the files of its submodules. Only a worktree has any."""
+
+    def unsealed_files(self) -> list[str]:
+        sealed = set(self.private_dir.git.fields("ls-files", "-z"))
+        found = walk(self.root, lambda folder: folder.rpartition("/")[2] not in (".git", NOTES))
+        return [path for path, _ in found if path not in sealed and path != ".git"]
 
     @property
     def _recheck_files(self) -> RecheckFiles:
@@ -228,6 +288,9 @@ class Isolated(ABC):
 
     def seal(self, segment: str, *, by_user: bool = False) -> Seal:
         with self._locked_for("seal the work in"):
+            if self.state.setting_up:
+                remove_tree(self.root)
+                return Seal(self.state.tip, ())
             if self._is_rechecking and self.state.recheck_commit:
                 self._detach_scratch_dir()
                 self._recheck_files.check_out(self.state.recheck_commit)
@@ -270,6 +333,8 @@ class Isolated(ABC):
         if target := self.state.rolling_back_to:
             self.staging.set_aside_edits(self.history.tip, target)
             self._restore(target)
+        if (left := self._left_by_setup).release_changed(self.root):
+            left.save(self.store)
         return sealing.seal_files(self.history, self.staging, segment, self._set_tip)
 
     def _set_tip(self, tip: str) -> None:
@@ -313,10 +378,11 @@ class Isolated(ABC):
     def save_unsealed(self, into: Path) -> list[str]:
         with self._locked_for("save the unsealed files of"):
             saved = []
-            if self._exists:
-                sealed = set(self.private_dir.git.fields("ls-files", "-z"))
+            if self._exists and not self.state.setting_up:
+                sealed, left = set(self.private_dir.git.fields("ls-files", "-z")), self._left_by_setup
                 provided, left_out = load_stamps(self.store / "provided.json"), set(self.state.left_out)
-                saved = unsealed.save(self.root, into, sealed, provided, left_out)
+                provided = {path: value for path, value in provided.items() if path not in left.files.deleted}
+                saved = unsealed.save(self.root, into, sealed, provided | left.provided(self.root), left_out)
                 doubtful = [path for folder in left_out for path in maybe_handwritten(self.root, folder)]
                 saved += unsealed.save_files(self.root, into, doubtful)
             displaced, in_git = (
@@ -341,6 +407,6 @@ class Isolated(ABC):
                     os.rename(self.root, doomed)
             left = remove_tree(self.root) + remove_tree(doomed) + remove_tree(self.store / "provided.json")
             left += remove_tree(self.staging.aside) + remove_tree(self.store / segment_access.RETURNED)
-            left += remove_tree(self._recheck_files.folder)
+            left += remove_tree(self._recheck_files.folder) + remove_tree(self.store / left_by_setup.FILE)
             self.state.save(self.store)
             return left + self._remove_branch()

@@ -16,7 +16,7 @@ from executor.workspace.kinds.isolated import Isolated
 from executor.workspace.locks import lock_between_runs
 from executor.workspace.merge.into_folder import apply_work, drafts_folder, merged_folder
 from executor.workspace.protocol import MergeCandidate, MovedAgain
-from executor.workspace.safe_files import remove_tree
+from executor.workspace.safe_files import parents_of, remove_tree, walk
 
 _BYTE_FOR_BYTE = b"* -text -eol -ident -filter -working-tree-encoding\n"
 
@@ -90,6 +90,18 @@ class Snapshot(OwnRepository):
         self.state.base = self.state.tip = base
         warning = f"These cannot be read, so segments will not see them: {listed(unreadable)}."
         return [warning] if unreadable else []
+
+    def _remove_copied_dependencies(self) -> None:
+        """The user's own installation came with the folder, and a clean checkout would lack it."""
+
+        def enter(folder: str) -> bool:
+            if folder.rpartition("/")[2] in DEPENDENCY_FOLDERS and folder not in kept:
+                remove_tree(self.root / folder)
+            return folder not in self.state.copies
+
+        kept = {part for path in self.state.copies for part in (*parents_of(path), path)}
+        for _ in walk(self.root, enter):
+            pass
 
     def merge_candidate(self) -> MergeCandidate | None:
         with self._locked_for("merge the work in"), lock_between_runs(self._location, self._source):

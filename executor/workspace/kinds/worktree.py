@@ -15,6 +15,7 @@ from executor.workspace.git.command import SUBMODULE, Delta, Git, GitError
 from executor.workspace.git.file_modes import ignores_modes, keeps_modes
 from executor.workspace.git.private_dir import PrivateGitDir, copy_index
 from executor.workspace.git.staging import StagingArea
+from executor.workspace.kinds.clean_checkout import NewCheckout
 from executor.workspace.kinds.isolated import Isolated
 from executor.workspace.locks import lock_between_runs
 from executor.workspace.merge.into_branch import BranchMerge
@@ -165,6 +166,11 @@ class Worktree(Isolated):
             submodules.fill(
                 self.checkout, self.root, commit, self.private_dir.path / "submodule-index", moved
             )
+
+    def _fill_new_checkout(self, checkout: NewCheckout) -> None:
+        submodules.fill(
+            self.checkout, checkout.root, checkout.commit, checkout.index.with_name("submodule-index")
+        )
 
     def merge_candidate(self) -> MergeCandidate | None:
         with (

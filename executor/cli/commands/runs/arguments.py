@@ -21,7 +21,7 @@ yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 
 def open_run(run: str) -> "Record":
     from executor.cli.views.runs import recover
-    from executor.run.lookup import find_run
+    from executor.run.record.lookup import find_run
 
     record = find_run(ccr_home(), run)
     recover(record)

@@ -26,7 +26,7 @@ def clean(older_than: timedelta, dry_run: bool) -> None:
     """Delete finished runs: never a live one, unmerged work or saved files."""
     from executor.cli.terminal.output import say, warning
     from executor.run.clean import clean_run
-    from executor.run.lookup import all_runs
+    from executor.run.record.lookup import all_runs
     from executor.run.record.state import now
 
     records, problems = all_runs(ccr_home())

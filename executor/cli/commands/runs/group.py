@@ -3,6 +3,7 @@
 import click
 
 from executor.cli import options
+from executor.cli.commands.runs.cache import cache
 from executor.cli.commands.runs.clean import clean
 from executor.cli.commands.runs.diff import diff
 from executor.cli.commands.runs.discard import discard
@@ -27,5 +28,5 @@ def runs(ctx: click.Context, as_json: bool) -> None:
         raise click.UsageError(f"Put --json after `{ctx.invoked_subcommand}`.")
 
 
-for _subcommand in (list_runs, show, diff, report, resume, merge, discard, clean):
+for _subcommand in (list_runs, show, diff, report, resume, merge, discard, clean, cache):
     runs.add_command(_subcommand)

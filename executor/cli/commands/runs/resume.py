@@ -33,9 +33,9 @@ def resume(
     from executor.cli.views.summary import print_summary
     from executor.run import recovery
     from executor.run.kept_work import final_outcome
-    from executor.run.lookup import find_run
     from executor.run.loop import continue_run
     from executor.run.plan import plan_resume
+    from executor.run.record.lookup import find_run
 
     verbosity, record = options.verbosity(quiet, verbose), find_run(ccr_home(), run)
     with recovery.hold_stopped_run(record):

@@ -1,8 +1,10 @@
 """The object that `--json` prints. Later versions may add fields to it, and never take one away."""
 
+from dataclasses import asdict
 from typing import Any
 
-from executor.run.record.state import Attempt, Reason
+from executor.run.checks.evidence import evidence_object
+from executor.run.record.state import Attempt, Reason, RunState
 from executor.run.record.store import Record
 
 FORMAT = 1
@@ -22,7 +24,8 @@ def summarize(record: Record) -> dict[str, Any]:
         "branch": state.location.branch if state.opened else None,
         "commit": outcome and outcome.commit,
         "answer": record.text(answered, "answer") if (answered := last_answer(record)) else None,
-        "segments": [_attempt(attempt) for attempt in state.attempts],
+        "segments": [_attempt(attempt) for attempt in state.attempts if not attempt.is_comparison],
+        "evidence": evidence_object(state),
         "saved": [str(record.saved / name) for name in state.saved],
     }
 
@@ -31,7 +34,7 @@ def last_answer(record: Record) -> Attempt | None:
     """Return the last attempt in which a model did the work or, if models only reviewed, the last review."""
     state = record.state
     by_model = [each for each in state.attempts if each.used_model and each.status == "done"]
-    working = [each for each in by_model if not state.chain.segments[each.index].review]
+    working = [each for each in by_model if not state.segment_of(each).review]
     return next(reversed(working or by_model), None)
 
 
@@ -45,20 +48,23 @@ def refusal(message: str, exit_code: int) -> dict[str, Any]:
         "reason": reason,
         "message": message,
         "exit_code": exit_code,
-        **dict.fromkeys(("backend", "workspace", "branch", "commit", "answer")),
+        **dict.fromkeys(("backend", "workspace", "branch", "commit", "answer", "evidence")),
         "segments": [],
         "saved": [],
     }
 
 
-def dry_run(backend: str) -> dict[str, Any]:
+def dry_run(state: RunState) -> dict[str, Any]:
     return refusal("The chain is valid. Nothing was run.", 0) | {
         "status": "done",
         "reason": "no-changes",
-        "backend": backend,
+        "backend": state.backend,
+        **({"detected": asdict(state.recipe)} if state.recipe else {}),
     }
 
 
 def _attempt(attempt: Attempt) -> dict[str, Any]:
     fields = {"name", "attempt", "kind", "status", "verdict", "seconds", "tokens", "cost_usd", "blocked"}
-    return attempt.model_dump(include=fields)
+    return attempt.model_dump(
+        include=fields | ({"cached"} if attempt.kind == "setup" or attempt.clean else set())
+    )

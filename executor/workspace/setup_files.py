@@ -1,0 +1,111 @@
+"""What set-up changed in a checkout: how that is found, copied out, and put into another checkout."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from executor.errors import CcrError
+from executor.programs import find_program
+from executor.workspace.file_stamps import Stamps, stamp_of
+from executor.workspace.protocol import NOTES
+from executor.workspace.safe_files import blocking_parent, is_folder, lstat_or_none, remove_tree, walk
+
+
+@dataclass(frozen=True)
+class SetupFiles:
+    """Every path is from the checkout's root. Part of the formats of the record and of the store."""
+
+    added: list[str] = field(default_factory=list)
+    """New files, and new folders with all that is in them."""
+    rewritten: dict[str, str] = field(default_factory=dict)
+    """Each with its entry in the commit that set-up ran on, which is empty if that commit lacks it."""
+    deleted: dict[str, str] = field(default_factory=dict)
+
+
+class Watch:
+    """Notes a checkout's files before set-up runs, to tell afterwards what it changed."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._folders = root, set[str]()
+        self._stamps = self._scan(self._folders, enter_new=True)
+
+    def changes(self, entries: Mapping[str, str]) -> SetupFiles:
+        """`entries` are those of the commit that is checked out."""
+        folders, before = set[str](), self._stamps
+        now = self._scan(folders, enter_new=False)
+        return SetupFiles(
+            added=sorted((folders - self._folders) | (now.keys() - before.keys())),
+            rewritten={
+                path: entries.get(path, "") for path in now if before.get(path, now[path]) != now[path]
+            },
+            deleted={path: entries.get(path, "") for path in before if path not in now},
+        )
+
+    def _scan(self, folders: set[str], *, enter_new: bool) -> Stamps:
+        def enter(folder: str) -> bool:
+            if _is_ours(folder):
+                return False
+            folders.add(folder)
+            return enter_new or folder in self._folders
+
+        return {path: stamp_of(entry) for path, entry in walk(self._root, enter) if not _is_ours(path)}
+
+
+def _is_ours(path: str) -> bool:
+    return path.rpartition("/")[2].lower() in (".git", NOTES)
+
+
+def copy_out(files: SetupFiles, root: Path, into: Path) -> None:
+    into.mkdir()
+    for path in (*files.added, *files.rewritten):
+        copy_tree(root / path, into / path)
+
+
+def copy_in(files: SetupFiles, stored: Path, root: Path, entries: Mapping[str, str]) -> SetupFiles:
+    """Repeat set-up's changes in a checkout of the commit with `entries`, and return those that applied.
+
+    A file that this commit has in another form than set-up's commit did is left as it is.
+    """
+
+    def applicable(paths: Mapping[str, str]) -> dict[str, str]:
+        same = (path for path, entry in paths.items() if entries.get(path, "") == entry)
+        return {
+            path: paths[path] for path in same if not (blocking_parent(root, path) or is_folder(root / path))
+        }
+
+    rewritten, deleted = applicable(files.rewritten), applicable(files.deleted)
+    for path in (*rewritten, *deleted):
+        remove_tree(root / path)
+    for path in rewritten:
+        copy_tree(stored / path, root / path)
+    added = [new for path in files.added for new in _copy_missing(stored, root, path)]
+    return SetupFiles(added, rewritten, deleted)
+
+
+def _copy_missing(stored: Path, root: Path, path: str) -> list[str]:
+    if blocking_parent(root, path):
+        return []
+    if not lstat_or_none(root / path):
+        copy_tree(stored / path, root / path)
+        return [path]
+    if not (is_folder(stored / path) and is_folder(root / path)):
+        return []
+    return [
+        new for name in os.listdir(stored / path) for new in _copy_missing(stored, root, f"{path}/{name}")
+    ]
+
+
+def copy_tree(source: Path, target: Path) -> None:
+    """Copy a file, link or folder to a free name, by reflink where possible. It follows no link."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    ways = [["-Rpc"], ["-Rp"]] if sys.platform == "darwin" else [["-a", "--reflink=auto"]]
+    for options in ways:
+        command = [find_program("cp") or "/bin/cp", *options, "--", str(source), str(target)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
+        if not done.returncode:
+            return
+        remove_tree(target)
+    raise CcrError(f"Cannot copy {source}: {done.stderr[-500:].decode(errors='replace').strip()}")
