@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes stand-ins for official images on the engine of engine.sh, from Debian's archive and conda-forge,
 # so that no image registry is needed. An image that exists is left as it is.
-#   ccr-test-tools     Node with npm and corepack, make, a C and C++ compiler, and Python's headers
+#   ccr-test-tools     Node 20 with npm and corepack, make, a C and C++ compiler, and Python's headers
 #   ccr-test-postgres  a PostgreSQL server that starts as the official image does
 #   ccr-test-go, ccr-test-rust, ccr-test-java (with Maven and Gradle), each only when it is named
 # Usage: images.sh RIG [NAME...]
@@ -51,7 +51,7 @@ build() {
 
 tools() {
     build ccr-test-tools --change 'ENV NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt' <<'END'
-conda nodejs=22 &
+conda nodejs=20 &
 debian make gcc g++ libc6-dev python3-dev
 wait $!
 link node npm npx corepack

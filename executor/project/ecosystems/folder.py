@@ -81,6 +81,11 @@ def quote(text: str, target: Target) -> str:
     return text if re.fullmatch(r"[\w@:./+-]+", text) else f'"{text}"'
 
 
+def remove_cache(*paths: str) -> str:
+    """Delete folders that may be missing. The guard allows no `rm -rf` of a path that a variable names."""
+    return "rm -r " + " ".join(f'"{path}"' for path in paths) + " 2>/dev/null || true"
+
+
 def with_variable(name: str, value: str, command: str, target: Target) -> str:
     """Give a command a variable, whose value is ccr's own text and needs no quotes."""
     return f'set "{name}={value}" && {command}' if target.windows else f"{name}={value} {command}"

@@ -6,7 +6,7 @@ their result, and then deletes what it built: only downloads are stored, and the
 
 import re
 
-from executor.project.ecosystems.folder import Folder, with_variable
+from executor.project.ecosystems.folder import Folder, remove_cache, with_variable
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 
@@ -113,8 +113,8 @@ def _gradle(here: Folder, manifest: str, target: Target) -> Recipe:
 
     setup = [f"({gradle} --continue test || echo The tests do not pass yet.)", f"{gradle} clean"]
     if target.contained:
-        # With the results of this run in its build cache, Gradle would run no test.
-        setup.append('rm -rf "$GRADLE_USER_HOME/caches/build-cache-1" "$GRADLE_USER_HOME/daemon"')
+        # The tests need neither what Gradle built nor its logs.
+        setup.append(remove_cache("$GRADLE_USER_HOME/caches/build-cache-1", "$GRADLE_USER_HOME/daemon"))
     return Recipe(
         image=Finding(f"gradle:jdk{jdk}", asked.source if asked else source),
         setup=Finding("\n".join(setup), source),

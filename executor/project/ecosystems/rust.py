@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any
 
-from executor.project.ecosystems.folder import Folder
+from executor.project.ecosystems.folder import Folder, remove_cache
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 
@@ -49,7 +49,7 @@ def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
     setup.append(f"{cargo} fetch")
     if target.contained:
         # Cargo unpacks these again from the archives that it keeps.
-        setup.append('rm -rf "$CARGO_HOME/registry/src"')
+        setup.append(remove_cache("$CARGO_HOME/registry/src"))
     members = manifest.get("workspace")
     everything = isinstance(members, dict) and "default-members" not in members
     *_, top = here.upward()

@@ -22,7 +22,7 @@ def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
         if broken.malformed
     ]
     manager = find_manager(workspace.root, notes)
-    image = find_image(package, workspace.root, manager, notes)
+    image = find_image(package, workspace.root, notes)
     if package.malformed:
         return Recipe(image=image, notes=tuple(notes))
     try:

@@ -7,7 +7,7 @@ shims go into the image's read-only folders, and it may ask the registry for a v
 import re
 from dataclasses import dataclass
 
-from executor.project.ecosystems.folder import Folder
+from executor.project.ecosystems.folder import Folder, remove_cache
 from executor.project.ecosystems.node.packages import PNPM_WORKSPACE, Package, Workspace, read_yaml
 from executor.project.recipe import Target
 
@@ -23,6 +23,7 @@ _SETTINGS_FILES = {PNPM_WORKSPACE: "pnpm", ".yarnrc.yml": "yarn", "bunfig.toml":
 _VERSION = r"[0-9]{1,4}(?:\.[0-9]{1,4}){0,2}(?:-[a-z]+\.[0-9]{1,4})?"
 _PNPM_FOR_LOCK = {"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}
 _TOOLS = "$XDG_CACHE_HOME/node-tools"
+_PNPM_STORE = "$XDG_CACHE_HOME/pnpm-store"
 _QUIET = "--no-audit --no-fund"
 
 
@@ -35,6 +36,9 @@ class Manager:
     vendored: bool = False
     """Whether the repository holds its own release of Yarn, to which any other Yarn hands over."""
 
+    unconfigured: bool = False
+    """Whether the repository has neither Yarn's lock file nor its settings."""
+
     @property
     def major(self) -> int:
         return int(re.split(r"[.-]", self.version)[0] or 0)
@@ -44,8 +48,16 @@ class Manager:
         """Whether this is Yarn 2 or later, which has little but its name in common with Yarn 1."""
         return self.name == "yarn" and self.major > 1
 
-    def path_lines(self, target: Target) -> list[str]:
-        """Return what a command must start with to find the manager that set-up fetched."""
+    def environment_lines(self, target: Target) -> list[str]:
+        """Return what a command must start with to find the manager that set-up fetched, and its packages."""
+        lines = self._path_lines(target)
+        if self.berry and self.unconfigured:
+            # Nothing shows that the project works with Plug'n'Play, and many tools do not.
+            linker = "YARN_NODE_LINKER=node-modules"
+            lines.append(f'set "{linker}"' if target.windows else f"export {linker}")
+        return lines
+
+    def _path_lines(self, target: Target) -> list[str]:
         if self.name == "npm" or target.windows:
             return []
         if not target.contained:
@@ -70,7 +82,8 @@ def find_manager(root: Package, notes: list[str]) -> Manager:
         return Manager("npm", "", source)
     version = version or _version_in(root.string("volta", name)) or _implied_version(root, name)
     release = read_yaml(folder, ".yarnrc.yml").get("yarnPath")
-    return Manager(name, version, source, name == "yarn" and isinstance(release, str) and release in folder)
+    vendored = name == "yarn" and isinstance(release, str) and release in folder
+    return Manager(name, version, source, vendored, not folder.first("yarn.lock", ".yarnrc.yml"))
 
 
 def _declared(root: Package, notes: list[str]) -> tuple[str, str]:
@@ -110,15 +123,29 @@ def _implied_version(root: Package, name: str) -> str:
 
 
 def setup_lines(manager: Manager, workspace: Workspace, here: Folder, target: Target) -> list[str]:
-    lines = [*manager.path_lines(target), *_fetch_manager(manager, target)]
+    lines = [*manager.environment_lines(target), *_fetch_manager(manager, target)]
     root = workspace.root.folder
+    if manager.berry and target.contained and "npmRegistryServer" not in read_yaml(root, ".yarnrc.yml"):
+        # Yarn ignores npm's settings, and so would miss the user's mirror.
+        lines.append('export YARN_NPM_REGISTRY_SERVER="$(npm config get registry --global)"')
     lines += (here.run_in(root, line, target) for line in _install(manager, root, target))
     if target.contained:
-        if manager.name == "npm" and not any(package.dependencies for package in workspace.packages):
+        if _downloads_nothing(workspace):
             # A later set-up, for a first dependency, may reach only the hosts that this one reached.
-            lines.append("npm ping --fetch-retries=0 || true")
-        lines.append('rm -rf "$npm_config_cache"')
+            yarn_1 = manager.name == "yarn" and not manager.berry
+            lines.append(f"{'yarn info yarn name' if yarn_1 else 'npm ping --fetch-retries=0'} || true")
+        lines.append(remove_cache("$npm_config_cache", *_download_caches(manager, root)))
     return lines
+
+
+def _downloads_nothing(workspace: Workspace) -> bool:
+    """Tell whether every dependency lies in the repository, as it does with Yarn's cache committed."""
+    own = {package.string("name") for package in workspace.members}
+    return any(path.startswith(".yarn/cache/") for path in workspace.root.folder.contents()) or not any(
+        name not in own and not re.match(r"(workspace|file|link|portal|git\S*?):|\.", spec)
+        for package in workspace.packages
+        for name, spec in package.dependencies.items()
+    )
 
 
 def _fetch_manager(manager: Manager, target: Target) -> list[str]:
@@ -145,12 +172,26 @@ def _install(manager: Manager, root: Folder, target: Target) -> list[str]:
         locked = root.first("package-lock.json", "npm-shrinkwrap.json")
         return [install if locked else f"({install} || {install} --legacy-peer-deps)"]
     if manager.name == "pnpm":
-        if not target.contained:
-            return ["pnpm install --no-frozen-lockfile"]
-        return ['pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm-store"']
+        # With its home on another mount, pnpm would put its store in the workspace.
+        store = [f'pnpm config set --global store-dir "{_PNPM_STORE}"'] if target.contained else []
+        return [*store, "pnpm install --no-frozen-lockfile"]
     if manager.berry:
         return ["yarn install --no-immutable"]
     if manager.name == "yarn":
-        cache = ' --cache-folder "$TMPDIR/yarn"' if target.contained else ""
-        return [f"yarn install --pure-lockfile --non-interactive{cache}"]
-    return ["bun install --no-save", *(['rm -rf "$BUN_INSTALL_CACHE_DIR"'] if target.contained else [])]
+        return ["yarn install --pure-lockfile --non-interactive"]
+    return ["bun install --no-save"]
+
+
+def _download_caches(manager: Manager, root: Folder) -> list[str]:
+    """Name the manager's folders in a sandbox that the tests do not need."""
+    if manager.berry:
+        settings = read_yaml(root, ".yarnrc.yml")
+        unpacked = manager.unconfigured or settings.get("nodeLinker") in ("node-modules", "pnpm")
+        # Plug'n'Play loads packages straight from the cache.
+        in_use = not unpacked and settings.get("enableGlobalCache", manager.major >= 4)
+        return [] if in_use else ["$YARN_GLOBAL_FOLDER"]
+    return {
+        "pnpm": [_PNPM_STORE, "$XDG_CACHE_HOME/pnpm"],
+        "yarn": ["$XDG_CACHE_HOME/yarn"],
+        "bun": ["$BUN_INSTALL_CACHE_DIR"],
+    }.get(manager.name, [])

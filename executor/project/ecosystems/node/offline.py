@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from executor.project.ecosystems.folder import quote
+from executor.project.ecosystems.node.linters import lacks_settings
 from executor.project.ecosystems.node.managers import Manager
 from executor.project.ecosystems.node.packages import Package
 from executor.project.ecosystems.node.scripts import commands, reached, scripts_called, steps, with_hooks
@@ -35,7 +36,7 @@ class ScriptRunner:
     _opened: int = 0
 
     def run(self, name: str, depth: int = 0) -> list[str]:
-        """Return the commands that run a script, which are none if all of it needs the network."""
+        """Return the commands that run a script, which are none if no step of it can run."""
         names = [name] if self.manager.berry else with_hooks(name, self.package)
         scripts = [self.package.scripts[each] for each in names]
         self._opened += 1
@@ -71,6 +72,12 @@ class ScriptRunner:
             # What only passes its output on to an uploader still runs.
             before, pipe, _ = step.rpartition(" | ")
             return self._step(before, depth + 1) if pipe and depth < _DEEPEST else []
+        if len(parts) == 1 and lacks_settings(parts[0], self.package):
+            self.notes.append(
+                f"A step of the tests in {self.package.source} has no settings file, so it is left out: "
+                f"{step[:80]!r}. Name another command with --test."
+            )
+            return []
         if len(parts) == 1 and (called := self._plain_call(step, parts[0])):
             return [command for name in called for command in self.run(name, depth + 1)]
         return [self.shell(_without_watching(step))]
@@ -85,7 +92,9 @@ class ScriptRunner:
 
     def _needs_change(self, script: str) -> bool:
         return any(
-            self._is_online(words) or _without_watching(" ".join(words)) != " ".join(words)
+            self._is_online(words)
+            or lacks_settings(words, self.package)
+            or _without_watching(" ".join(words)) != " ".join(words)
             for words in reached(script, self.package)
         )
 

@@ -13,6 +13,7 @@ from executor.project.recipe import Finding, Target
 _SCRIPTS = ("test", "test:unit", "test:ci", "test:run", "test-unit", "unit", "tests")
 _RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha", "ava": "ava", "tap": "tap"}
 _TEST_FILE = re.compile(r"(?:(?:^|/)(?:tests?|__tests__|spec)/.*|(?:^|[/._-])(?:test|spec))\.[cm]?[jt]sx?$")
+_BROWSER_RUNNERS = frozenset(("playwright", "cypress", "karma", "wdio", "web-test-runner", "wtr"))
 _BUILD_FOLDERS = ("dist", "build", "lib", "out", "esm", "cjs")
 
 
@@ -35,10 +36,23 @@ class TestFinder:
                 f"{package.source} has no test script that can run. Name the command with --test."
             )
             return None
+        self._note_browsers(package)
         # Vitest, react-scripts and others run once, and do not watch, when CI is set.
         once = 'set "CI=true"' if self.target.windows else "export CI=true"
-        lines = [*self.manager.path_lines(self.target), once, *self._build(package), *lines]
+        lines = [*self.manager.environment_lines(self.target), once, *self._build(package), *lines]
         return Finding(" && ".join(lines), package.source)
+
+    def _note_browsers(self, package: Package) -> None:
+        for each in self.workspace.packages if package is self.workspace.root else (package,):
+            script = each.scripts.get(_test_script(each) or "", "")
+            programs = {words[0] for words in reached(script, each)}
+            in_vitest = "vitest" in programs and any("@vitest/browser" in name for name in each.dependencies)
+            if in_vitest or programs & _BROWSER_RUNNERS:
+                self.notes.append(
+                    f"The tests of {each.source} may need a browser, which Node's image lacks. "
+                    "Name an image that has one with --image, or other tests with --test."
+                )
+                return
 
     def _runner_for(self, package: Package) -> ScriptRunner:
         installed = frozenset(package.dependencies | self.workspace.root.dependencies)

@@ -3,26 +3,34 @@
 import re
 from collections.abc import Iterator
 
-from executor.project.ecosystems.node.managers import Manager
 from executor.project.ecosystems.node.packages import Package
 from executor.project.recipe import Finding
 
 _PREFERRED = (22, 24, 26, 20, 18, 16, 14)
 """Releases with long-term support, in the order in which a range is tried."""
+_BEFORE_22 = tuple(major for major in _PREFERRED if major < 22)
 _OLDEST = 14
 _CODE_NAMES = {"fermium": 14, "gallium": 16, "hydrogen": 18, "iron": 20, "jod": 22, "krypton": 24}
 _COMPARATOR = re.compile(r"([<>]=?|[=^~]?) ?v?([0-9]{1,3})(?![0-9])((?:\.[0-9]+){0,2})[\w.*+-]*")
 
 
-def find_image(package: Package, root: Package, manager: Manager, notes: list[str]) -> Finding:
+def find_image(package: Package, root: Package, notes: list[str]) -> Finding:
+    preferred = _BEFORE_22 if _loads_esm(package) else _PREFERRED
     for asked in _requests(package, root):
-        if tag := _tag(asked.value.strip().lower()):
+        if tag := _tag(asked.value.strip().lower(), preferred):
             return Finding(f"node:{tag}", asked.source)
         notes.append(
             f"{asked.source} asks for a version of Node that ccr cannot read, or one before {_OLDEST}. "
             "Name an image that has it with --image."
         )
-    return Finding(f"node:{_PREFERRED[0]}", manager.source)
+    return Finding(f"node:{preferred[0]}", package.source)
+
+
+def _loads_esm(package: Package) -> bool:
+    """Tell whether the tests use the `esm` loader, which crashes from Node 22 on. tap 12 to 14 load it."""
+    return "esm" in package.dependencies or bool(
+        re.match(r"[\^~]?1[234]\b", package.dependencies.get("tap", ""))
+    )
 
 
 def _requests(package: Package, root: Package) -> Iterator[Finding]:
@@ -43,7 +51,7 @@ def _requests(package: Package, root: Package) -> Iterator[Finding]:
                 yield Finding(owner.string(*keys), owner.source)
 
 
-def _tag(asked: str) -> str | None:
+def _tag(asked: str, preferred: tuple[int, ...]) -> str | None:
     if exact := re.fullmatch(r"[v=]?(([0-9]{1,2})(?:\.[0-9]{1,2}){0,2})", asked):
         return exact[1] if int(exact[2]) >= _OLDEST else None
     if major := _CODE_NAMES.get(asked.removeprefix("lts/")):
@@ -54,7 +62,7 @@ def _tag(asked: str) -> str | None:
         return "current"
     if tilde := re.fullmatch(r"~v?(([0-9]{2})\.[0-9]{1,2})(?:\.[0-9]+)?", asked):
         return tilde[1] if int(tilde[2]) >= _OLDEST else None
-    majors = (*_PREFERRED, *range(_OLDEST, 40))
+    majors = (*preferred, *_PREFERRED, *range(_OLDEST, 40))
     choices = [choice.strip() for choice in asked[:200].split("||")]
     return next((str(major) for major in majors if any(_allows(choice, major) for choice in choices)), None)
 
