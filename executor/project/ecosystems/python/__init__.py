@@ -8,12 +8,13 @@ from executor.project.ecosystems.python.inputs import setup_inputs
 from executor.project.ecosystems.python.install import Installer
 from executor.project.ecosystems.python.manifest import read_manifest
 from executor.project.ecosystems.python.needs import requirements_files
-from executor.project.ecosystems.python.runner import choose_runner
+from executor.project.ecosystems.python.runner import choose_runner, pytest_settings
 from executor.project.ecosystems.python.selection import declared_needs, undeclared_needs
-from executor.project.ecosystems.python.shell import UnquotableError
+from executor.project.ecosystems.python.shell import UnquotableError, in_folder
 from executor.project.ecosystems.python.suite import Suite
 from executor.project.ecosystems.python.tox import tox_environment
 from executor.project.ecosystems.python.versions import DEFAULT_PYTHON, python_version
+from executor.project.ecosystems.python.workspace import members
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 
@@ -56,10 +57,32 @@ def _recipe(folder: Folder, source: str, target: Target) -> Recipe:
     needs = declared_needs(manifest, suite, environment)
     runner = choose_runner(suite, environment, manifest.packages(needs))
     undeclared = undeclared_needs(manifest, suite, runner, needs)
+    if any(Suite(folder.at(path)).files for path in members(folder)) and "pytest" not in folder.text(
+        "uv.lock"
+    ):
+        undeclared = sorted({"pytest", *undeclared})
     setup = test = None
     try:
-        setup = Installer(manifest, needs, undeclared, asked.value if asked else None, target).setup(source)
-        test = Finding(runner.command(target), folder.source(runner.file)) if runner else None
+        setup = Installer(manifest, suite, needs, undeclared, asked.value if asked else None, target).setup(
+            source
+        )
+        tests = [Finding(runner.command(target), folder.source(runner.file))] if runner else []
+        if not (runner and (environment or "testpaths" in pytest_settings(folder)[1])):
+            tests += _tests_of_members(folder, target)
+        test = Finding("\n".join(each.value for each in tests), tests[0].source) if tests else None
     except UnquotableError as error:
         folder.note(f"No command could be written, since {error}. Give it with `--setup` or `--test`.")
     return Recipe(image, setup, setup_inputs(manifest, needs), test, tuple(folder.notes))
+
+
+def _tests_of_members(root: Folder, target: Target) -> list[Finding]:
+    """Run each workspace member's tests in its own folder, since several may have a package named `tests`."""
+    tests = []
+    for path in members(root):
+        member = root.at(path)
+        manifest, suite = read_manifest(member), Suite(member)
+        if suite.files and (
+            runner := choose_runner(suite, None, manifest.packages(declared_needs(manifest, suite, None)))
+        ):
+            tests.append(Finding(in_folder(path, runner.command(target), target), member.source(runner.file)))
+    return tests

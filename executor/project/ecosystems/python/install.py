@@ -1,11 +1,13 @@
 """The set-up command: pip, or the tool whose lock file the project has."""
 
+import re
 from dataclasses import dataclass
 
 from executor.project.ecosystems.python import poetry, shell, workspace
 from executor.project.ecosystems.python.folder import table
 from executor.project.ecosystems.python.manifest import Manifest, read_manifest, standard_groups
-from executor.project.ecosystems.python.needs import Needs, read_lines
+from executor.project.ecosystems.python.needs import Needs, package_name, read_lines
+from executor.project.ecosystems.python.suite import Suite
 from executor.project.ecosystems.python.versions import DEFAULT_PYTHON, version_without_tag
 from executor.project.recipe import Finding, Target
 
@@ -13,6 +15,7 @@ from executor.project.recipe import Finding, Target
 @dataclass(frozen=True)
 class Installer:
     manifest: Manifest
+    suite: Suite
     needs: Needs
     undeclared: list[str]
     """Packages that the tests need and that the project does not list."""
@@ -76,11 +79,14 @@ class Installer:
         standard = standard_groups(folder) if has_groups else {}
         groups = [group for group in needs.groups if standard.get(group) == manifest.groups[group]]
         listed = [line for group in needs.groups if group not in groups for line in manifest.groups[group]]
+        listed = [line for line in listed if not _is_idle_tool(line, self.suite)]
         if not manifest.file:
             listed += manifest.dependencies + [
                 line for e in needs.extras for line in manifest.extras.get(e, [])
             ]
-        needs += read_lines(folder, listed)
+        needs += read_lines(
+            folder, [line.replace("file:///${PROJECT_ROOT}", ".").partition("#egg=")[0] for line in listed]
+        )
         extras = f"[{','.join(needs.extras)}]" if needs.extras else ""
         # One hash makes pip ask for the hash of everything in that call, which a folder does not have.
         hashed = [name for name in needs.files if "--hash" in folder.text(name)]
@@ -112,9 +118,15 @@ class Installer:
         options = _each("--extra", [extra for extra in self.needs.extras if extra in self.manifest.extras])
         options += _each("--group", self.needs.groups)
         if folder.at(root).tool("uv", "workspace"):
-            # Members often leave the test tools to the root's default groups, and import each other.
-            shared = read_manifest(folder.at(root)).groups.keys() - self.needs.groups
-            options += ["--all-packages", *_each("--group", sorted(shared & {"test", "tests", "testing"}))]
+            # Members often leave the test tools to the root's groups, and import each other.
+            projects = [
+                read_manifest(folder.at(root).at(path)) for path in (".", *workspace.members(folder.at(root)))
+            ]
+            for_tests = {"test", "tests", "testing"}
+            groups = {name for project in projects for name in project.groups} & for_tests
+            extras = {name for project in projects for name in project.extras} & for_tests
+            options += ["--all-packages", *_each("--group", sorted(groups - {*self.needs.groups}))]
+            options += _each("--extra", sorted(extras - {*self.needs.extras}))
         elif self.needs.groups:
             options.insert(0, "--no-default-groups")
         fetch, uv = self._fetch("uv")
@@ -133,7 +145,9 @@ class Installer:
     def _poetry(self) -> list[str]:
         folder = self.manifest.folder
         options = _each("--extras", [extra for extra in self.needs.extras if extra in self.manifest.extras])
-        options += ["--only", ",".join(["main", *self.needs.groups])]
+        options += _each("--with", self.needs.groups)
+        if self.needs.groups:
+            options += _each("--without", sorted(self.manifest.groups.keys() - {"main", *self.needs.groups}))
         options += [] if self._poetry_has_package() else ["--no-root"]
         fetch, tool = self._fetch("poetry")
         return [
@@ -158,14 +172,18 @@ class Installer:
         return found or "packages" in folder.tool("poetry") or "poetry" not in backend
 
     def _pdm(self) -> list[str]:
+        """PDM only reads its lock file. pip installs, so it also finds what the lock file lacks."""
         fetch, tool = self._fetch("pdm")
+        pinned = '"%TEMP%\\ccr-tools\\pinned.txt"' if self.target.windows else '"$tools/pinned.txt"'
+        venv, *install = self._pip()
         return [
             *fetch,
-            self._venv(),
+            venv,
             *self._in_venv("PDM_CACHE_DIR"),
             shell.export("PDM_CHECK_UPDATE", "false", self.target),
-            f"{tool} install",
-            *self._pip_install(self._unlocked()),
+            f"{tool} export --no-hashes --output {pinned}",
+            *(f"{line} {pinned}" for line in self._pip_install(["--no-deps", "-r"])),
+            *install,
         ]
 
     def _pipenv(self) -> list[str]:
@@ -177,6 +195,14 @@ class Installer:
             f"{tool} sync --dev",
             *self._pip_install((["-e", "."] if self.manifest.file else []) + self._unlocked()),
         ]
+
+
+def _is_idle_tool(requirement: str, suite: Suite) -> bool:
+    """Whether it is a large tool for documents or releases, which every run would copy and none would use."""
+    tool = re.match(
+        r"sphinx|furo|myst|mkdocs|pre-commit|tox\b|nox\b|twine|jupyter", package_name(requirement)
+    )
+    return tool is not None and tool[0].replace("-", "_") not in suite.text
 
 
 def _each(option: str, values: list[str]) -> list[str]:

@@ -10,6 +10,9 @@ from executor.project.ecosystems.python.suite import Suite
 
 _FOR_TESTS = re.compile(r"(dev-)?(unit-?)?(tests?|testing|pytest)(-(core|base|deps|dev))?")
 _FOR_DEVELOPMENT = re.compile(r"dev|devel|develop|development|local|ci")
+_NOT_A_FEATURE = re.compile(r"(docs?|dev|lint|typing|release|bench(marks?)?|examples?)\b")
+_TASK_FILE = re.compile(r"Makefile|[Jj]ustfile|\.github/workflows/(ci|tests?|main)\.ya?ml")
+_ALL_EXTRAS = re.compile(r"\b(uv (sync|run)|(poetry|pdm) (install|sync))\b.*(--all-extras|-G ?:all)")
 _PACKAGE_OF_MODULE = {
     "attr": "attrs",
     "bs4": "beautifulsoup4",
@@ -54,6 +57,8 @@ def declared_needs(manifest: Manifest, suite: Suite, environment: Environment | 
     if needs and manifest.file:
         base = Needs()
     needs = base + needs
+    if not environment:
+        needs += Needs(extras=_extras_under_test(manifest, suite))
     needs.groups = [group for group in needs.groups if group in manifest.groups]
     wanted = {_PACKAGE_OF_MODULE.get(module) or package_name(module) for module in suite.imports}
     return _supply(manifest, needs, wanted | _plugins(suite))
@@ -66,6 +71,22 @@ def undeclared_needs(manifest: Manifest, suite: Suite, runner: Runner | None, ne
     if runner and runner.is_pytest:
         wanted |= {"pytest", *_plugins(suite, runner.arguments)}
     return sorted(wanted - manifest.packages(needs) - {manifest.name})
+
+
+def _extras_under_test(manifest: Manifest, suite: Suite) -> list[str]:
+    """Name the extras that the project's own way to install brings, or whose modules the tests import."""
+    folder = manifest.folder
+    features = [extra for extra in manifest.extras if not _NOT_A_FEATURE.match(extra)]
+    scripts = [name for name in folder.names if _TASK_FILE.fullmatch(name)]
+    # With no lock file, `pdm install` takes every extra.
+    if (folder.tool("pdm", "dev-dependencies") and "pdm.lock" not in folder) or any(
+        _ALL_EXTRAS.search(folder.text(name)) for name in scripts
+    ):
+        # uv refuses to install extras that are declared to conflict.
+        return [] if "conflicts" in folder.tool("uv") else features
+    imported = re.findall(r"^(?:from|import) (\w+)\.([\w.]+)", suite.text, re.MULTILINE)
+    parts = {part for top, rest in imported if top not in suite.imports for part in rest.split(".")}
+    return [extra for extra in features if extra.replace("-", "_") in parts]
 
 
 def _plugins(suite: Suite, arguments: list[str] | None = None) -> set[str]:

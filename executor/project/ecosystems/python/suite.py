@@ -16,19 +16,34 @@ _MOST_FILES = 300
 """How many test files are read, since each read may start a process."""
 
 
+def _nested_projects(folder: Folder) -> tuple[str, ...]:
+    """Name the folders below that are projects of their own, each with a slash at its end."""
+    markers = ("pyproject.toml", "setup.py", "Pipfile", "requirements.txt")
+    found = {posixpath.dirname(name) for name in folder.names if posixpath.basename(name) in markers}
+    return tuple(
+        f"{path}/"
+        for path in found - {""}
+        if f"{path}/__init__.py" not in folder and not re.search(r"(^|/)test", path)
+    )
+
+
 class Suite:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         named = [name for name in folder.names if _TEST_FILE.fullmatch(posixpath.basename(name))]
-        self.aside = [name for name in named if _ASIDE.search(name)]
-        """Files that are named like tests but belong to examples, documents or other people's code."""
+        self._nested = _nested_projects(folder)
+        self.aside = [name for name in named if self._is_aside(name)]
+        """Files that are named like tests but belong to examples, documents or another project."""
         own = sorted(set(named) - set(self.aside), key=lambda name: (name.count("/"), name))
         self.files = [name for name in own[:_MOST_FILES] if self._holds_tests(name)] + own[_MOST_FILES:]
         self.conftests = [
             name
             for name in folder.names
-            if posixpath.basename(name) == "conftest.py" and not _ASIDE.search(name)
+            if posixpath.basename(name) == "conftest.py" and not self._is_aside(name)
         ]
+
+    def _is_aside(self, name: str) -> bool:
+        return bool(_ASIDE.search(name)) or name.startswith(self._nested)
 
     def _holds_tests(self, name: str) -> bool:
         pattern = r"^[ \t]*(async )?def (test|load_tests)|^class (Test|\w+\(.*Test)"
