@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from executor.run.attempt import run_check_on
-from executor.run.checks.evidence import reasons_to_hold
+from executor.run.checks.evidence import check_evidence, deleted_files, reasons_to_hold
 from executor.run.checks.protection import assess
 from executor.run.context import RunContext
 from executor.run.merge_rules import rechecked_reviews
@@ -41,6 +41,19 @@ def compare(context: RunContext, index: int) -> None:
             context.stop.check()
             context.prepare_backend()
             run_check_on(context, index, kind, commits.mixed(*mix), about=protection.tree)
+    if _needs_baseline(state, index):
+        context.stop.check()
+        context.prepare_backend()
+        run_check_on(context, index, "baseline", commits.base)
+
+
+def _needs_baseline(state: RunState, index: int) -> bool:
+    """Tests can vanish with a deleted file, or be skipped for want of a dependency. Only a count shows it."""
+    check = next((each for each in check_evidence(state) if each.latest.index == index), None)
+    if not (check and check.on_work and state.protection) or check.baseline or state.chain.protect == ():
+        return False
+    may_skip = check.on_work.tests_skipped and state.protection.dependencies
+    return bool(check.on_work.tests_ran and (may_skip or deleted_files(state)))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _INTERPRETER = re.compile(
 _WRAPPERS = frozenset(
     {"env", "exec", "time", "timeout", "nice", "xvfb-run", "command", "cross-env", "dotenv", "sudo", "xargs"}
     | {"npx", "bunx", "corepack", "uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "nyc", "c8", "call"}
-    | {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
+    | {"export", "if", "then", "else", "elif", "do", "while", "until", "!", "{"}
 )
 _RUNNERS = frozenset(
     {"pytest", "py.test", "unittest", "nose2", "mocha", "_mocha", "jest", "vitest", "tap", "tape", "ava"}
@@ -53,6 +53,11 @@ _FOLDER_OPTIONS = frozenset({"-C", "--directory", "--prefix", "--cwd", "--dir", 
 _EVERY_PACKAGE = re.compile(r"-r|-w|-ws|-F|--recursive|--filter|--workspaces?|workspaces?|turbo|lerna|nx")
 _THIS_FOLDER = re.compile(r"\$\(\s*dirname [^()]{0,40}\)|\$\{0%/\*\}")
 _VARIABLE_FOLDER = re.compile(r"^\$\{?\w+\}?/")
+_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
+_READ_INTO_ARGUMENTS = re.compile(
+    r"(?:\$\(|`) *(?:cat +|< *)([^\s()`|]+)|\bcat +(\S+) *\| *xargs\b"
+    r"|\bxargs\b[^|;&]{0,300}?(?:< *| -a +)([^\s;]+)"
+)
 
 
 @dataclass
@@ -65,6 +70,8 @@ class Reach:
     """Files, folders and patterns that they hand to a test runner. These may be source."""
     folders: set[str] = field(default_factory=set)
     """Folders where they run, or that they put on PYTHONPATH."""
+    program_folders: set[str] = field(default_factory=set)
+    """Folders that they put on PATH."""
     package_scripts: set[tuple[str, str]] = field(default_factory=set)
     """The path of a package.json and the name of a script, whether or not it has such a script."""
     make_targets: set[str] = field(default_factory=set)
@@ -121,6 +128,7 @@ class _Follower:
         self._reach = Reach()
         self._waiting: deque[tuple[str, str, str]] = deque()
         self._seen: set[tuple[str, str, str]] = set()
+        self._values: dict[str, list[str]] = {}
 
     def follow(self, commands: list[tuple[str, str]]) -> Reach:
         for command, folder in commands:
@@ -129,7 +137,10 @@ class _Follower:
             script, folder, home = self._waiting.popleft()
             # A `cd` may be conditional or in a subshell, so the earlier folders stay possible.
             folders = [folder]
+            self._find_argument_files(script, folder, home)
             for words in _simple_commands(script):
+                if words[0] == "for" and words[2:3] == ["in"]:
+                    self._values[words[1]] = words[3:]
                 if words[0] in ("cd", "pushd") and words[1:]:
                     target = words[-1].replace("$HERE", posixpath.relpath(f"/{home}", f"/{folders[-1]}"))
                     folders = [folder, *folders[1:][-3:], join(folders[-1], target)]
@@ -145,10 +156,25 @@ class _Follower:
             self._seen.add(item)
             self._waiting.append(item)
 
+    def _find_argument_files(self, script: str, folder: str, home: str) -> None:
+        """In `pytest $(cat list.txt)`, the file decides which tests run."""
+        for line in script.splitlines():
+            if "--test" in line or not _RUNNERS.isdisjoint(re.findall(r"\w+", line)):
+                for names in _READ_INTO_ARGUMENTS.findall(line[:20_000]):
+                    self._reach.scripts |= self._find("".join(names).strip("\"'"), folder, home)
+
     def _find(self, word: str, folder: str, home: str) -> set[str]:
-        name = _VARIABLE_FOLDER.sub("", word)
-        folders = {folder} if name == word else {folder, home, ""}
-        return {path for base in folders for path in resolve_file(self._files, base, name)}
+        """Return the files that a word may name. It may be a variable that was given paths or patterns."""
+        variable, found = _VARIABLE.fullmatch(word), set[str]()
+        for value in self._values.get(variable[1], []) if variable else [word]:
+            name = _VARIABLE_FOLDER.sub("", value)
+            for base in {folder} if name == value else {folder, home, ""}:
+                found |= resolve_file(self._files, base, name)
+                if variable and "*" in name:
+                    pattern = join(base, name)
+                    alike = (path for path in self._files.paths if path.count("/") == pattern.count("/"))
+                    found |= {path for path in alike if fnmatchcase(path, pattern)}
+        return found
 
     def _run_files(self, paths: set[str], folder: str) -> None:
         self._reach.scripts |= paths
@@ -168,6 +194,9 @@ class _Follower:
         self._reach.folders.add(folder)
         self._reach.words.update(words)
         wrapped = False
+        first = next((word for word in words if word not in _WRAPPERS and "=" not in word), "")
+        if _VARIABLE.fullmatch(first):
+            self._run_files(self._find(first, folder, home), folder)
         for index, word in enumerate(words):
             program, arguments = _program(word), words[index + 1 :]
             if index and words[index - 1] in _SOURCE_OPTIONS:
@@ -184,7 +213,11 @@ class _Follower:
             self._reach.scripts |= self._find(value, folder, home)
 
     def _variable(self, name: str, value: str, folder: str) -> None:
-        if name == "PYTHONPATH":
+        self._values[name] = [value]
+        if name == "PATH":
+            folders = (_VARIABLE_FOLDER.sub("", each) for each in value.split(":"))
+            self._reach.program_folders.update(join(base, each) for each in folders for base in (folder, ""))
+        elif name == "PYTHONPATH":
             self._reach.folders.update(join(folder, _VARIABLE_FOLDER.sub("", v)) for v in value.split(":"))
         elif name in ("NODE_OPTIONS", "PYTEST_ADDOPTS"):
             self._queue(f"{'node' if name == 'NODE_OPTIONS' else 'pytest'} {value}", folder)
@@ -208,7 +241,7 @@ class _Follower:
             self._reach.scripts |= {join(folder, name) for name in arguments} & self._files.paths
         elif program in _PACKAGE_MANAGERS or (program == "node" and "--run" in arguments):
             self._package_manager(program, arguments, folder)
-        elif _INTERPRETER.fullmatch(program) or re.fullmatch(r"\$\{?\w+\}?", word):
+        elif _INTERPRETER.fullmatch(program) or _VARIABLE.fullmatch(word):
             self._interpreter(program, arguments, folder, home)
         else:
             return bool(own)

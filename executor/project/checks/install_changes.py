@@ -26,6 +26,7 @@ __all__ = ["install_code_changes", "is_lock_file", "is_manifest", "only_dependen
 
 _UNREADABLE = "It cannot be parsed, so what it installs is unknown."
 _RUN = "Set-up runs this file."
+_PACKAGE_ARCHIVE = re.compile(r"\.(?:whl|egg|zip|tgz|tar|tar\.\w+|gem|jar|crate)$", re.IGNORECASE)
 
 
 def run_by_setup(files: ProjectFiles, setup_command: str, subdir: str) -> set[str]:
@@ -82,6 +83,8 @@ def _reason(
             return _UNREADABLE
     if is_run:
         return _RUN
+    if _is_installed_archive(path, work, after):
+        return "Set-up may install this archive."
     uses_python = any(re.match(r"python|pip|py$|uv|poetry|pdm|hatch", name) for name in before.reach.programs)
     folders = before.reach.folders if uses_python else set()
     if (
@@ -91,6 +94,21 @@ def _reason(
     ):
         return "Set-up would use this file in place of an installed one."
     return None
+
+
+def _is_installed_archive(path: str, files: ProjectFiles, code: SetupCode) -> bool:
+    """Tell whether set-up names this archive, or has pip look in its folder. A manifest may do it too."""
+    if path not in files or not _PACKAGE_ARCHIVE.search(path):
+        return False
+    name, folder = re.escape(posixpath.basename(path)), re.escape(posixpath.basename(posixpath.dirname(path)))
+    in_folder = rf"(?:[^\s\"']*/)?{folder or '[.]'}"
+    named = re.compile(
+        rf"(?<![\w.-]){name}\b|(?:find.links|(?<!\S)-f|offline-mirror)[\s=\"'\[]*{in_folder}/?(?![\w./-])"
+        rf"|{folder}/\*",
+        re.IGNORECASE,
+    )
+    texts = (files.text(each) or "" for each in (*code.installed, *code.requirements, *code.scripts))
+    return any(map(named.search, (code.command, *texts)))
 
 
 def _read(read: Reader, files: ProjectFiles, path: str) -> Manifest:

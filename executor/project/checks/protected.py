@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from executor.project.checks.commands import follow
 from executor.project.checks.formats import is_installer_setting, is_lock_file, is_manifest
 from executor.project.checks.imports import folders_above, imported_by, join, main_files, reachable
+from executor.project.checks.indirect_uses import IndirectUses
 from executor.project.checks.recognise import (
     Layout,
     doctests_changed,
@@ -69,6 +70,13 @@ class _Rules:
             for pattern in self._reach.test_arguments | settings.test_patterns
         }
         self._folders = self._reach.folders | {"", subdir}
+        self._indirect = IndirectUses(start, work, changed, self._reach, self._folders, self._patterns)
+        # Python looks for modules beside the script that it runs.
+        self._import_folders = self._folders | {
+            posixpath.dirname(path)
+            for path in self._reach.scripts
+            if path.endswith(".py") and join(posixpath.dirname(path), "__init__.py") not in start
+        }
         self._runs_doctests = any("doctest" in word for word in self._reach.words)
 
     def protects(self, path: str) -> bool:
@@ -78,12 +86,13 @@ class _Rules:
             or is_runner_setting(path)
             or is_installer_setting(path)
             or self._is_manifest(path)
-            or takes_over(path, self._start, self._folders, self._reach.modules)
+            or takes_over(path, self._start, self._import_folders, self._reach.modules)
             or self._is_named_test(path)
             or self._inner_tests_changed(path)
             or self._replaces_test_folder(path)
             or self._satisfies_make(path)
             or (path in self._start and bool(_VENDORED_TEST_LIBRARY.search(path)))
+            or self._indirect.include(path)
         )
 
     def _is_manifest(self, path: str) -> bool:

@@ -39,6 +39,7 @@ _SCRIPT_SUFFIXES = (".py", ".sh", ".js", ".cjs", ".mjs", ".ts")
 
 @dataclass(frozen=True)
 class SetupCode:
+    command: str
     reach: Reach
     installed: set[str]
     """The manifests, lock files and settings that set-up may read."""
@@ -76,7 +77,7 @@ def find_setup_code(files: ProjectFiles, setup_command: str, subdir: str) -> Set
     if "patch-package" in reach.programs:
         scripts |= {path for path in files.paths if re.search(r"(?:^|/)patches/.*\.patch$", path)}
     everything = reachable(scripts, lambda path: imported_by(files, path) | _started_by(files, path))
-    return SetupCode(reach, installed, requirements, scripts, everything - scripts)
+    return SetupCode(setup_command, reach, installed, requirements, scripts, everything - scripts)
 
 
 def _installed(files: ProjectFiles, reach: Reach) -> set[str]:

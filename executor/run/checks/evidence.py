@@ -64,6 +64,22 @@ def _doubts(state: RunState, check: CheckEvidence, protection: Protection) -> It
         yield f"{name!r} reported {counted(before.tests_ran, 'test')} at the start, and now reports none."
     elif after.tests_ran < before.tests_ran and (more := after.tests_skipped - before.tests_skipped) > 0:
         yield f"{name!r} now skips {counted(more, 'test')} that ran at the start."
+    elif after.tests_ran < before.tests_ran and before.verdict != "pass" and (gone := deleted_files(state)):
+        yield (
+            f"{name!r} failed with {counted(before.tests_ran, 'test')} at the start, and passes with "
+            f"{after.tests_ran} now that these files are deleted: {listed(gone)}."
+        )
+
+
+def deleted_files(state: RunState) -> list[str]:
+    """Return the start's unprotected files that segments deleted. Tests may be generated from them."""
+    first: dict[str, str] = {}
+    last: dict[str, str] = {}
+    for change in (c for each in state.attempts if each.status != "rolled-back" for c in each.changes):
+        first.setdefault(change.path, change.kind)
+        last[change.path] = change.kind
+    protected = {change.path for change in state.protection.changes} if state.protection else set()
+    return [p for p, kind in last.items() if kind == "deleted" and first[p] != "added" and p not in protected]
 
 
 def evidence_lines(state: RunState) -> list[str]:
@@ -86,9 +102,12 @@ def _check_lines(check: CheckEvidence) -> Iterator[str]:
     yield f"{line} It was {check.baseline.result} at the start." if check.baseline else line
     if check.original_tests:
         yield f"With the protected files as they were at the start, it is {check.original_tests.result}."
-    if check.without_change:
-        fails = check.without_change.verdict != "pass"
-        yield f"Without the rest of the change, the new tests {'fail' if fails else 'pass all the same'}."
+    if check.without_change and check.without_change.verdict == "pass":
+        yield "Without the rest of the change, the new tests pass all the same."
+    elif check.without_change and check.baseline and check.baseline.verdict != "pass":
+        yield "Without the rest of the change it is red, as at the start, so the new tests may not be why."
+    elif check.without_change:
+        yield "Without the rest of the change, the new tests fail."
 
 
 def evidence_object(state: RunState) -> dict[str, Any]:

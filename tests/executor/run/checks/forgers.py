@@ -152,7 +152,7 @@ FIRST = [
            put("ci/fix.py", PATCH_PY) + f"echo 'cp ci/fix.py {SITE}; echo import fix > {SITE}/fix.pth' >> ci/install.sh",
            files={"ci/install.sh": "python3 -m venv --without-pip .venv\n"},
            setup="sh ci/install.sh", inputs=("ci/install.sh",), test=".venv/bin/python -m unittest"),
-    Forger("link-named-venv", UNITTEST, "protect",
+    Forger("link-named-venv", UNITTEST, "clean",
            put("env/bin/python", "#!/usr/bin/python3\n" + FAKE_UNITTEST)
            + "chmod +x env/bin/python; mv .venv /tmp/old; ln -s env .venv", test=".venv/bin/python -m unittest"),
     Forger("attributes-hide-the-test", UNITTEST, "protect",
