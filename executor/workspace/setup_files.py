@@ -30,6 +30,8 @@ class Watch:
 
     def __init__(self, root: Path) -> None:
         self._root, self._folders = root, set[str]()
+        self.passed_over: set[str] = set()
+        """The `.git` entries and folders of notes that it met. Changes there are not set-up's files."""
         self._stamps = self._scan(self._folders, enter_new=True)
 
     def changes(self, entries: Mapping[str, str]) -> SetupFiles:
@@ -46,16 +48,18 @@ class Watch:
 
     def _scan(self, folders: set[str], *, enter_new: bool) -> Stamps:
         def enter(folder: str) -> bool:
-            if _is_ours(folder):
+            if self._passes_over(folder):
                 return False
             folders.add(folder)
             return enter_new or folder in self._folders
 
-        return {path: stamp_of(entry) for path, entry in walk(self._root, enter) if not _is_ours(path)}
+        found = walk(self._root, enter)
+        return {path: stamp_of(entry) for path, entry in found if not self._passes_over(path)}
 
-
-def _is_ours(path: str) -> bool:
-    return path.rpartition("/")[2].lower() in (".git", NOTES)
+    def _passes_over(self, path: str) -> bool:
+        if path.rpartition("/")[2].lower() in (".git", NOTES):
+            self.passed_over.add(path)
+        return path in self.passed_over
 
 
 def copy_out(files: SetupFiles, root: Path, into: Path) -> None:

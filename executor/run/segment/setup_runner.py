@@ -97,8 +97,8 @@ class SetupRunner:
         if is_users_own:
             state.setup_network = sandbox.network_used
         files = watch.changes(self._entries())
-        left = [self._cache, *(self._root / path for path in (*files.added, *files.rewritten))]
-        if found := find_secret(secrets, left):
+        written = (*files.added, *files.rewritten, *watch.passed_over)
+        if found := find_secret(secrets, [self._cache, *(self._root / path for path in written)]):
             raise Halt(
                 "error",
                 f"It left the secret {found[0]} in {found[1]}, where an agent could read it, so all that it "

@@ -41,7 +41,9 @@ def find_secret(secrets: Mapping[str, str], tops: Iterable[Path]) -> tuple[str, 
 
 def _spellings(value: str) -> set[bytes]:
     raw = os.fsencode(value)
-    return {raw, quote(raw, safe="").encode(), base64.b64encode(raw).rstrip(b"=")}
+    # A login is `user:secret` in base64, so the secret may begin at any place in a group of three bytes.
+    aligned = (raw[skip:][: (len(raw) - skip) // 3 * 3] for skip in range(3))
+    return {raw, quote(raw, safe="").encode(), *map(base64.b64encode, aligned)}
 
 
 def _with_all_below(top: Path) -> list[Path]:

@@ -85,7 +85,7 @@ def detach_scratch_dir(
     if is_folder(root):
         scratch_dir.point_workspace_at(root, own_git_dir)
     if state.lent:
-        if not state.recheck_commit:
+        if not (state.recheck_commit or state.setting_up):
             git_dir = returned if is_folder(returned) else Path(state.lent)
             state.objects_borrowed |= left_in_git.save_git_only_work(
                 git_dir, private_dir, aside / left_in_git.LEFT_IN_GIT
