@@ -4,8 +4,9 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from executor.workspace.file_stamps import Stamps, holds_dependencies, stamp, stamp_of
@@ -16,12 +17,15 @@ from executor.workspace.safe_files import (
     is_folder,
     lstat_or_none,
     parents_of,
+    remove_tree,
     walk,
     write_atomically,
 )
 from executor.workspace.setup_files import SetupFiles
+from executor.workspace.unsealed import keep_copy
 
-FILE = "left-by-setup.json"
+_FILE = "left-by-setup.json"
+_COPIES = "left-by-setup"
 _LOCK_FILE = re.compile(
     r".*([.-]lock(b|file|\.json|\.ya?ml|\.toml)?|shrinkwrap\.json|go(\.work)?\.sum)|pylock\..*toml"
 )
@@ -36,9 +40,13 @@ class LeftBySetup:
     """Other new files. They are never work, and are saved if they change."""
     contents: dict[str, str] = field(default_factory=dict)
     """Tracked files and lock files, each with its content's id. One that changes is work from then on."""
+    first_contents: dict[str, str] = field(default_factory=dict)
+    """`contents` as it was at first. The store has a copy of each of these files."""
+    clones: list[str] = field(default_factory=list)
+    """New folders with a `.git` of their own. No seal looks into them, so they keep it."""
 
     @classmethod
-    def note(cls, root: Path, files: SetupFiles) -> "LeftBySetup":
+    def note(cls, root: Path, store: Path, files: SetupFiles) -> None:
         left = cls(files)
         changed = files.rewritten | files.deleted
         for path, value in (
@@ -49,17 +57,26 @@ class LeftBySetup:
                 left.contents[path] = _content(root, path)
             else:
                 left.stamps[path] = value
-        return left
+        left.first_contents, left.clones = dict(left.contents), list(_clones(root, files.added))
+        cls.forget(store)
+        for path in filter(left.contents.get, left.contents):
+            keep_copy(root / path, store / _COPIES / path)
+        left.save(store)
+
+    @staticmethod
+    def forget(store: Path) -> list[Path]:
+        """Returns what could not be deleted."""
+        return remove_tree(store / _FILE) + remove_tree(store / _COPIES)
 
     @classmethod
     def load(cls, store: Path) -> "LeftBySetup | None":
-        if not (store / FILE).exists():
+        if not (store / _FILE).exists():
             return None
-        saved = json.loads((store / FILE).read_bytes())
-        return cls(SetupFiles(**saved["files"]), saved["folders"], saved["stamps"], saved["contents"])
+        saved = json.loads((store / _FILE).read_bytes())
+        return cls(**saved | {"files": SetupFiles(**saved["files"])})
 
     def save(self, store: Path) -> None:
-        write_atomically(store / FILE, json.dumps(asdict(self)))
+        write_atomically(store / _FILE, json.dumps(asdict(self)))
 
     @property
     def paths(self) -> list[str]:
@@ -69,8 +86,7 @@ class LeftBySetup:
     @property
     def hidden_from_git(self) -> list[str]:
         """The new files and folders, without any that has become work."""
-        kept = set(self.paths)
-        kept.update(folder for path in self.paths for folder in parents_of(path))
+        kept = {part for path in (*self.paths, *self.clones) for part in (*parents_of(path), path)}
         return [path for path in self.files.added if path in kept]
 
     def release_changed(self, root: Path) -> bool:
@@ -79,6 +95,24 @@ class LeftBySetup:
         for path in changed:
             del self.contents[path]
         return bool(changed)
+
+    def reclaim(self, entries: Mapping[str, str]) -> None:
+        """After a rollback to the commit with `entries`, take back the files that are no longer work."""
+        self.contents = {path: self.first_contents[path] for path in self._not_work(entries)}
+
+    def put_back(self, root: Path, store: Path, entries: Mapping[str, str]) -> None:
+        """Write the files of `contents` again, after git has checked out the commit with `entries`."""
+        for path in filter(self.contents.__contains__, self._not_work(entries)):
+            in_the_way = blocking_parent(root, path) or is_folder(root / path)
+            if not in_the_way and _content(root, path) != self.contents[path]:
+                remove_tree(root / path)
+                if self.contents[path]:
+                    keep_copy(store / _COPIES / path, root / path)
+
+    def _not_work(self, entries: Mapping[str, str]) -> list[str]:
+        """Those of `first_contents` that a commit has just as set-up's own commit had them."""
+        before = self.files.rewritten | self.files.deleted
+        return [path for path in self.first_contents if entries.get(path, "") == before.get(path, "")]
 
     def provided(self, root: Path) -> Stamps:
         """The stamps under which the files that are still there need no saving."""
@@ -89,16 +123,35 @@ class LeftBySetup:
         """Yield the new files with their stamps, and note the dependency folders on the way."""
 
         def enter(folder: str) -> bool:
+            if _is_git(folder):
+                return False
             if is_dependencies := holds_dependencies(root, folder):
                 self.folders.append(folder)
             return not is_dependencies
 
-        for top in self.files.added:
+        for top in filterfalse(_is_git, self.files.added):
             if not is_folder(root / top):
                 yield top, stamp(lstat_or_none(root / top))
             elif enter(top):
                 below = walk(root / top, lambda folder, top=top: enter(f"{top}/{folder}"))  # type: ignore[misc]
-                yield from ((f"{top}/{path}", stamp_of(entry)) for path, entry in below)
+                yield from ((f"{top}/{path}", stamp_of(entry)) for path, entry in below if not _is_git(path))
+
+
+def _is_git(path: str) -> bool:
+    return path.rpartition("/")[2] == ".git"
+
+
+def _clones(root: Path, added: Iterable[str]) -> Iterator[str]:
+    for top in (top for top in added if is_folder(root / top)):
+        found: list[str] = []
+
+        def enter(folder: str, found: list[str] = found) -> bool:
+            if _is_git(folder):
+                found.append(folder)
+            return not _is_git(folder)
+
+        pointers = [path for path, _ in walk(root / top, enter) if _is_git(path)]
+        yield from (f"{top}/{path}".removesuffix("/.git") for path in found + pointers)
 
 
 def _content(root: Path, path: str) -> str:

@@ -1,6 +1,7 @@
 """Turns a workspace's files into a tree, whatever the agent left among them."""
 
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,6 +51,8 @@ class StagingArea:
     """The starting commit. While it is being made there is none, and no dependency folder counts as new."""
     left_out: set[str] = field(default_factory=set)
     """The new dependency folders that `untracked` has found so far."""
+    clones: Sequence[str] = ()
+    """The repositories that set-up has cloned. They count as ignored, whatever the rules say."""
 
     @property
     def git(self) -> Git:
@@ -105,7 +108,8 @@ class StagingArea:
     def untracked(self) -> list[str]:
         own_rules = f"--exclude-from={self.private_dir.path / 'info/exclude'}"
         rules = "--exclude-standard" if self.obeys_gitignore else own_rules
-        found = [path for path in self.git.fields("ls-files", "-z", "--others", rules) if self._is_work(path)]
+        clones = ("--exclude=/" + re.sub(r"[*?[\\]", r"\\\g<0>", folder) for folder in self.clones)
+        found = list(filter(self._is_work, self.git.fields("ls-files", "-z", "--others", rules, *clones)))
         if self.base and (new := new_dependencies(self.root, found, self._tracked_folders)):
             self.left_out.update(new)
             return [path for path in found if new.isdisjoint([path, *parents_of(path)])]
@@ -172,6 +176,7 @@ class StagingArea:
                     os.unlink(entry.path)  # git would wait for ever to open a pipe
         if strays := [path for path in strays if path != ".git"]:
             spared = self._ignored_folders({path.rpartition("/")[0] for path in strays} - {""}, tip)
+            spared.update(self.clones)
             self.set_aside([path for path in strays if path.rpartition("/")[0] not in spared], "strays")
 
     def _ignored_folders(self, folders: set[str], tip: str | None) -> set[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from containers.mounts import Share
 from executor.errors import CcrError
-from executor.workspace import copy_files, left_by_setup, unsealed
+from executor.workspace import copy_files, unsealed
 from executor.workspace.dependencies import maybe_handwritten
 from executor.workspace.file_stamps import load_stamps, save_stamps
 from executor.workspace.git import segment_access
@@ -62,9 +62,10 @@ class Isolated(ABC):
 
     @property
     def staging(self) -> StagingArea:
-        copied = frozenset([*self.state.copies, *self._left_by_setup.paths])
+        left, aside = self._left_by_setup, self.store / "set-aside"
+        copied = frozenset([*self.state.copies, *left.paths])
         return StagingArea(
-            self.root, self.private_dir, self.store / "set-aside", copied, base=self.state.base
+            self.root, self.private_dir, aside, copied, base=self.state.base, clones=left.clones
         )
 
     @property
@@ -139,7 +140,7 @@ class Isolated(ABC):
             self.state.phase, self.state.final_changes, self.state.recheck_commit = "new", None, None
             self.state.setting_up = False
             self.state.save(self.store)
-            if left := remove_tree(self.root) + remove_tree(self.store / left_by_setup.FILE):
+            if left := remove_tree(self.root) + LeftBySetup.forget(self.store):
                 raise CcrError(f"Cannot remove {left[0]} to make the workspace. Remove it and try again.")
             self.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             warnings = self._create(paths, progress)
@@ -220,9 +221,18 @@ class Isolated(ABC):
 
     def finish_setup(self, files: SetupFiles) -> None:
         with self._locked_for("set up"):
-            LeftBySetup.note(self.root, files).save(self.store)
+            LeftBySetup.note(self.root, self.store, files)
             self.state.setting_up, self.state.subjects, self.state.modes = False, [], {}
             self.state.save(self.store)
+
+    def _put_back_setups_files(self, commit: str, *, reclaim: bool = False) -> None:
+        """Checking out `commit` has undone what set-up did to tracked files, so do that again."""
+        if (left := self._left_by_setup).first_contents:
+            entries = self.commits.entries(commit)
+            if reclaim:
+                left.reclaim(entries)
+                left.save(self.store)
+            left.put_back(self.root, self.store, entries)
 
     def check_out(
         self, commit: str, folder: Path, *, contained: bool, with_copies: bool = True
@@ -259,6 +269,7 @@ class Isolated(ABC):
                 self.state.save(self.store)
                 found = self._recheck_files.begin(self.history.tip, self.state.recheck_commit)
                 self._fill_submodules(self.state.recheck_commit, found)
+                self._put_back_setups_files(self.state.recheck_commit)
             yield
         finally:
             try:
@@ -279,6 +290,7 @@ class Isolated(ABC):
         if self.state.recheck_commit and self._exists:
             # After a kill, what the check wrote cannot be told from what the user has edited since.
             self._recheck_files.undo(self.history.tip, keep_edits=not self._is_rechecking)
+            self._put_back_setups_files(self.history.tip)
             self.state.recheck_commit = None
             self.state.save(self.store)
         remove_tree(self._recheck_files.folder)
@@ -294,6 +306,7 @@ class Isolated(ABC):
             if self._is_rechecking and self.state.recheck_commit:
                 self._detach_scratch_dir()
                 self._recheck_files.check_out(self.state.recheck_commit)
+                self._put_back_setups_files(self.state.recheck_commit)
                 return Seal(self.state.recheck_commit, ())
             if self._exists:
                 return self._seal(segment)
@@ -355,6 +368,7 @@ class Isolated(ABC):
 
     def _restore(self, commit: str) -> None:
         self.staging.restore(self.history.tip, commit)
+        self._put_back_setups_files(commit, reclaim=True)
         self.history.move_branch(commit)
         self._set_tip(commit)
 
@@ -407,6 +421,6 @@ class Isolated(ABC):
                     os.rename(self.root, doomed)
             left = remove_tree(self.root) + remove_tree(doomed) + remove_tree(self.store / "provided.json")
             left += remove_tree(self.staging.aside) + remove_tree(self.store / segment_access.RETURNED)
-            left += remove_tree(self._recheck_files.folder) + remove_tree(self.store / left_by_setup.FILE)
+            left += remove_tree(self._recheck_files.folder) + LeftBySetup.forget(self.store)
             self.state.save(self.store)
             return left + self._remove_branch()
