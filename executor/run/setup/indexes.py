@@ -5,7 +5,6 @@ Both tools are asked in an empty folder, since in a checkout they would obey the
 
 import ast
 import functools
-import json
 import re
 import subprocess
 import sys
@@ -67,16 +66,11 @@ def _of_pip(folder: str) -> Indexes:
 
 
 def _of_npm(folder: str) -> Indexes:
-    settings = {}
-    if npm := find_program("npm"):
-        with suppress(ValueError):
-            settings = json.loads(_ask([npm, "config", "list", "--json", "--no-update-notifier"], folder))
-    registries = {
-        key: url
-        for key, value in settings.items()
-        if re.fullmatch("(@.+:)?registry", key)
-        for url in _web_urls(str(value))
-    }
+    npm = find_program("npm")
+    # With --json, npm leaves out a registry whose URL holds a login.
+    listing = _ask([npm, "config", "list", "--long", "--no-update-notifier"], folder) if npm else ""
+    settings = re.findall(r'^((?:@\S+:)?registry) = "(.*)"', listing, re.MULTILINE)
+    registries = {key: url for key, value in settings for url in _web_urls(value)}
     variables, files = {f"npm_config_{key}": url for key, url in registries.items()}, []
     if main := registries.get("registry", "").rstrip("/"):
         variables |= dict.fromkeys(("COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"), main)
