@@ -19,11 +19,13 @@ class Fence:
         self._key = self._paths.key
         self.workdir = self._resolve(policy.workdir)
         self.private = [self._resolve(path) for path in policy.private_paths]
-        self._tmpdir = self._keys(policy.tmpdir)
+        self._tmpdir = self._keys(policy.tmpdir, *policy.scratch_paths)
+        self._libraries, self._git_dir = self._keys(*policy.library_paths), self._keys(policy.git_dir)
         self._config_dir = self._keys(policy.config_dir)
         self._protected = self._keys(*policy.protected_paths)
         self._writable = self._keys(policy.workdir, *policy.allow_paths) + self._tmpdir
         zones = {
+            **dict.fromkeys(self._libraries + self._git_dir, READABLE),
             **dict.fromkeys(self._excluded_from_tmpdir(), OUTSIDE),
             **dict.fromkeys(self._writable, WRITABLE),
             **dict.fromkeys(self._keys(*policy.read_paths), READABLE),
@@ -38,7 +40,7 @@ class Fence:
         return [self._key(self._resolve(path)) for path in paths if path]
 
     def _excluded_from_tmpdir(self) -> list[str]:
-        """Return the folders in the tmpdir that do not count as temporary space.
+        """Return the folders in the tmpdir and among the libraries that do not count as such.
 
         A tmpdir such as a container's /tmp may hold the workdir or the user's checkout. The top folder on the
         way to either is excluded, or their neighbours would be inside the fence.
@@ -47,7 +49,7 @@ class Fence:
         granted = tuple(self._keys(policy.workdir, *policy.allow_paths, *policy.read_paths))
         tops = [
             held[: held.index("/", len(root)) + 1]
-            for root in self._tmpdir
+            for root in self._tmpdir + self._libraries
             for held in self._keys(policy.workdir, policy.origin)
             if held.startswith(root) and held != root
         ]
@@ -61,6 +63,8 @@ class Fence:
         key = self._key(path)
         if any(key.startswith(root) and _is_tool_output(key[len(root) :]) for root in self._config_dir):
             return READABLE
+        if any(key.startswith(root) for root in self._git_dir) and key.endswith(".lock/"):
+            return WRITABLE
         for root, zone in self._zones:
             if _is_private(key.lower(), root.lower()) if zone == PRIVATE else key.startswith(root):
                 return zone
@@ -75,6 +79,9 @@ class Fence:
             return False
         return path == "\0" or any(root.startswith(self._key(path)[:-2]) for root in self._writable)
 
+    def is_above_workdir(self, path: str) -> bool:
+        return self._key(self.workdir).startswith(self._key(path))
+
     def may_clear(self, path: str) -> bool:
         """Whether `path` is a part of a writable folder, and neither that folder nor all that is in it."""
         key = self._key(path)
@@ -87,6 +94,8 @@ class Fence:
         Repositories in the tmpdir do not count, because they are the agent's own.
         """
         key = self._key(path)
+        if self._git_dir and key.endswith(".lock/"):
+            return False
         root = max((root for root in self._writable if key.startswith(root)), key=len)
         return root not in self._tmpdir and any(map(_is_git_name, key[len(root) :].lower().split("/")))
 

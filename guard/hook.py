@@ -103,6 +103,6 @@ def _fits(name: str, value: object) -> bool:
     default = Policy._field_defaults.get(name, "")
     if value is None:
         return default is None
-    if default == () or name == "allow_tools":
+    if default == () or name in ("allow_tools", "skills"):
         return isinstance(value, tuple) and all(isinstance(entry, str) for entry in value)
     return isinstance(value, bool if isinstance(default, bool) else str)

@@ -64,6 +64,9 @@ class _Call:
             self._check_search()
         elif self.tool == "WebFetch":
             self._check_url(_text(self.fields, "url"))
+        elif self.tool == "Skill":
+            skill, arguments = (_text(self.fields, name, optional=True) for name in ("skill", "args"))
+            tool_gate.check_skill(self.policy, skill, arguments)
         elif self.tool in ("Agent", "Task") and self.fields.get("isolation"):
             raise Refusal("tool", "A sub-agent must work in this workdir. Call it without `isolation`.")
 

@@ -74,6 +74,9 @@ class Paths:
         workdir, real = self.policy.workdir, self.policy.workdir_on_host
         return real + path[len(workdir) :] if real and self.key(path).startswith(self.key(workdir)) else path
 
+    def is_folder(self, path: str) -> bool:
+        return self.on_host(path) and os.path.isdir(self._host_path(path))
+
     def on_host(self, path: str) -> bool:
         """Whether `path` is the same file on the host, where the guard runs, as it is for the agent.
 

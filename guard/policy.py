@@ -34,6 +34,14 @@ class Policy(NamedTuple):
     """Where the workdir's files really are, if a container shows them at another path."""
     may_clear_known_paths: bool = False
     """Whether `rm -rf` may delete a known path inside the fence. Only the user's own commands may."""
+    scratch_paths: tuple[str, ...] = ()
+    """More folders that are the agent's own, under the rules for `tmpdir`."""
+    library_paths: tuple[str, ...] = ()
+    """Folders of a container's image that may be read, apart from the way to the workdir."""
+    git_dir: str | None = None
+    """A git directory of the agent's own. It may be read, and its lock files may be removed."""
+    skills: tuple[str, ...] | None = None
+    """The only skills that may be called. None allows any."""
 
 
 class Decision(NamedTuple):

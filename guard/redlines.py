@@ -94,7 +94,8 @@ def _writes_a_disk(name: str, args: list[str]) -> bool:
 REDLINES = (
     Redline(
         "deletes recursively with force",
-        "Use `rm -r` without force (in PowerShell, `Remove-Item -Recurse` without -Force).",
+        "Leave out the force: `[ ! -e PATH ] || rm -r PATH` also works if the path is missing. "
+        "In PowerShell: `if (Test-Path PATH) { Remove-Item -Recurse PATH }`.",
         _forces_removal,
         "rm -rf",
         ("rm -fr x", "rm x --rec -f", "pwsh -c 'ri x -r -fo'", "cmd /c rd /s /q x"),

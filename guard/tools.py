@@ -5,8 +5,11 @@ SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 _TASK_TOOLS = ("Agent", "Task", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskStop")
 
-KNOWN_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, *WEB_TOOLS, *_TASK_TOOLS)
-"""The names that a chain may list."""
+KNOWN_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, *WEB_TOOLS, *_TASK_TOOLS, "Skill")
+"""The names that a chain may list, besides those of an MCP server's tools."""
+
+MCP = "mcp__"
+"""How those begin. `mcp__SERVER__TOOL` is one of them, and `mcp__SERVER` or `mcp__SERVER__*` all."""
 
 RETIRED_TOOLS = (
     "NotebookRead",
@@ -27,12 +30,16 @@ SESSION_TOOLS = (
     "ExitPlanMode",
     "ListAgents",
     "ReportFindings",
-    "Skill",
     "ToolSearch",
 )
 """Tools that take no command or path. A chain has no use for them, but a session under the hook does."""
 
 _PATH_RULE_TOOLS = ("Read", "Write", "Edit", "NotebookEdit")
+
+
+def covers_mcp_tool(entry: str, tool: str) -> bool:
+    is_whole_server = entry.endswith("__*") or entry.count("__") == 1
+    return entry == tool or (is_whole_server and tool.startswith(f"{entry.removesuffix('__*')}__"))
 
 
 def split_rule(entry: str) -> tuple[str, str | None]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from profiles.agent_variables import reaches_agent
 from profiles.errors import ProfileError
 from profiles.profile import CLOUDS, CREDENTIALS, HEADERS, MODEL, URL, Profile
 
@@ -12,11 +13,6 @@ ANTHROPIC_URL = "https://api.anthropic.com"
 
 _PROXIES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY")
 _NO_PROXY = ("no_proxy", "NO_PROXY")
-_FOR_THE_AGENT = re.compile(
-    r"ANTHROPIC_(\w+_)?MODEL(_NAME|_DESCRIPTION|_SUPPORTED_CAPABILITIES)?|CLAUDE_CODE_SUBAGENT_MODEL"
-    r"|(API|BASH_DEFAULT|BASH_MAX)_TIMEOUT_MS|BASH_MAX_OUTPUT_LENGTH|MAX_THINKING_TOKENS"
-    r"|CLAUDE_CODE_(\w+_)?MAX_(OUTPUT|CONTEXT)_TOKENS|CLAUDE_CODE_AUTO_COMPACT_WINDOW"
-)
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 
@@ -34,7 +30,7 @@ class Connection:
     proxy: str | None = field(repr=False)
     model: str | None
     agent_env: Mapping[str, str]
-    """Model names, timeouts and token limits."""
+    """The switches that `reaches_agent` lets through."""
     dropped: tuple[str, ...]
     """The names in the profile's `env` that a chain does not use."""
 
@@ -53,7 +49,7 @@ def connect(profile: Profile) -> Connection:
     url = provider_url(profile)
     credential = {"x-api-key": key} if variable == "ANTHROPIC_API_KEY" else {"authorization": f"Bearer {key}"}
     given = [name for name, value in profile.env.items() if value.strip()]
-    agent_env = {name: profile.value(name) for name in given if _FOR_THE_AGENT.fullmatch(name)}
+    agent_env = {name: profile.value(name) for name in given if reaches_agent(name)}
     used = {URL, HEADERS, variable, *_PROXIES, *_NO_PROXY, *CLOUDS, *agent_env}
     return Connection(
         url=url,

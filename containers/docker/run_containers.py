@@ -17,7 +17,7 @@ from containers.docker import certificates, packages, preflight, relay_container
 from containers.docker.container import Container
 from containers.docker.dockerfile import build_image
 from containers.docker.engine import connect, endpoint, engine_errors
-from containers.docker.environment import sandbox_environment
+from containers.docker.environment import baked_folders, sandbox_environment
 from containers.docker.helper import HelperOutput
 from containers.docker.images import default_image, find_image, obtain_image
 from containers.docker.janitor import Janitor, remove_all
@@ -25,6 +25,7 @@ from containers.docker.masks import with_masks
 from containers.docker.preflight import ImageFacts
 from containers.docker.relay_container import RelayContainer
 from containers.docker.sandbox import (
+    CACHE,
     CLAUDE,
     Config,
     Image,
@@ -42,6 +43,15 @@ from containers.relay.host import BOOT, sources
 
 _OWNER = "ccr.owner"
 """The label of this process's containers. The run's id is not enough, as a resumed run has the dead one's."""
+
+
+_FILL_CACHE = """
+while [ $# -gt 0 ]; do
+    mkdir -p "$2" && cp -an --no-preserve=ownership "$1/." "$2" && chmod -R u+w "$2"
+    shift 2
+done >/dev/null 2>&1
+: >"$0"
+"""
 
 
 class RunContainers:
@@ -89,8 +99,24 @@ class RunContainers:
         if self._contents.packages:
             self._add_packages(progress)
 
-    def environment(self, gateway_url: str) -> dict[str, str]:
-        return self._trust | sandbox_environment(self.image.env, gateway_url, self.bash, self._service_names)
+    def environment(self, gateway_url: str, *, reaches_host: bool) -> dict[str, str]:
+        names = self._service_names
+        env = self._trust | sandbox_environment(
+            self.image.env, gateway_url, self.bash, names, reaches_host=reaches_host
+        )
+        if self._trust:
+            env["JAVA_TOOL_OPTIONS"] += f" -Djavax.net.ssl.trustStore={certificates.JAVA_STORE}"
+        return env
+
+    def fill_cache(self, cache: Share) -> None:
+        """Copy in the packages that are baked into the image, since ccr points their tools at the cache."""
+        marker = cache.source / f".filled-from-{self.image.id[-12:]}"
+        if not (pairs := baked_folders(self.image.env)) or os.path.lexists(marker):
+            return
+        argv = [self.bash, "-c", _FILL_CACHE, marker.name, *(path for pair in pairs for path in pair)]
+        with self.run(argv, Path(CACHE), {"PATH": "/usr/bin:/bin"}, [cache]) as container:
+            container.feed(b"")
+            container.wait()
 
     @contextmanager
     def route_to(
@@ -184,15 +210,19 @@ class RunContainers:
             files[certificates.BUNDLE] = bundle
             self._trust = dict.fromkeys(ca_variables.FILES, certificates.BUNDLE)
         self._own_shares = [self._claude, self._hosts]
+        if bundle:
+            self._own_shares.append(
+                self._write(certificates.JAVA_STORE, certificates.java_trust_store(bundle))
+            )
         self._own_shares += (self._write(target, text) for target, text in files.items())
         self._blanks = (self._files / "empty-file", self._files / "empty-folder")
         self._blanks[0].touch()
         self._blanks[1].mkdir()
 
-    def _write(self, target: str, text: str) -> Share:
+    def _write(self, target: str, content: str | bytes) -> Share:
         self._files.mkdir(exist_ok=True)
         path = self._files / Path(target).name
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
         path.chmod(0o644)
         return Share(path, read_only=True, target=Path(target))
 

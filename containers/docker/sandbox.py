@@ -12,7 +12,10 @@ CONFIG = f"{OWN_FOLDER}/config"
 CACHE = f"{OWN_FOLDER}/cache"
 CLAUDE = f"{OWN_FOLDER}/bin/claude"
 TMP = "/tmp"
+SCRATCH = (HOME, CACHE, "/var/tmp", "/dev/shm")
+"""The other folders that a segment may write."""
 HOSTNAME = "sandbox"
+_SHARED_MEMORY = 1 << 30  # A browser needs more than the engine's 64 MiB. Only what is used counts as memory.
 
 _TO_CHANGE_USER = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID"]
 
@@ -129,6 +132,7 @@ def _locked_down(
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],
             "IpcMode": "private",
+            "ShmSize": _SHARED_MEMORY,
             "Init": False,
             # Any other driver would write all that passes through the relay to disk.
             "LogConfig": {"Type": "none"},

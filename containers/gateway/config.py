@@ -29,3 +29,8 @@ class GatewayConfig:
     max_requests: int | None = None
     observe: Callable[[Observation], None] = field(default=lambda _: None)
     """Called on the gateway's own thread, where all traffic waits for it."""
+
+    @property
+    def reaches_host(self) -> bool:
+        """Whether a port on the host's loopback is granted."""
+        return any(rule.reaches("loopback") for rule in self.hosts)

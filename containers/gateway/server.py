@@ -39,6 +39,7 @@ class Gateway:
     ) -> None:
         self.placeholder = placeholder or f"ccr-placeholder-{secrets.token_hex(24)}"
         self.guard_path = f"/guard/{secrets.token_hex(16)}"
+        self.reaches_host = config.reaches_host
         self._config = config
         self._hook_bodies = BodyReader()
         self._model = ModelRoute(config, self.placeholder, network or Network())

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from executor.agent.settings import INSTRUCTIONS, SETTINGS
+from executor.agent.settings import AGENTS, INSTRUCTIONS, SERVERS, SETTINGS
 from executor.agent.shell import prepare_shell
 from executor.backends.protocol import SegmentEnvironment
-from guard.tools import RETIRED_TOOLS, split_rule
+from executor.chain.schema import Segment
+from guard.tools import MCP, RETIRED_TOOLS, split_rule
 from profiles.connection import Connection
 
 SHELLS = frozenset({"Bash", "PowerShell"})
@@ -17,7 +18,7 @@ SHELLS = frozenset({"Bash", "PowerShell"})
 
 def offered_tools(allow_tools: Iterable[str], *, review: bool) -> tuple[str, ...]:
     """Return the names for `--tools`, which would silently drop a rule such as `Bash(git diff:*)`."""
-    names = {split_rule(entry)[0] for entry in allow_tools} - set(RETIRED_TOOLS)
+    names = {split_rule(entry)[0] for entry in allow_tools if not entry.startswith(MCP)} - set(RETIRED_TOOLS)
     if review:
         names.add("Write")  # the guard holds it to the review's two files
     if sys.platform == "win32" and "Bash" in names:
@@ -43,8 +44,12 @@ class Command:
 
     tools: Sequence[str]
     connection: Connection
-    max_turns: int | None = None
+    segment: Segment
     max_cost_usd: float | None = None
+    skills: Path | None = None
+    """The plugin that holds them."""
+    hidden_tools: Sequence[str] = ()
+    """Tools of MCP servers, which `--tools` has no say over."""
 
     def argv(self, claude: str, configured_in: Path) -> list[str]:
         argv = [
@@ -58,12 +63,16 @@ class Command:
             f"--settings={configured_in / SETTINGS}",
             "--setting-sources=",
             "--strict-mcp-config",
-            "--disable-slash-commands",
+            f"--mcp-config={configured_in / SERVERS}",
+            f"--agents={configured_in / AGENTS}",
+            f"--plugin-dir={self.skills}" if self.skills else "--disable-slash-commands",
             "--no-session-persistence",
             f"--append-system-prompt-file={configured_in / INSTRUCTIONS}",
         ]
-        if self.max_turns is not None:
-            argv.append(f"--max-turns={self.max_turns}")
+        if self.hidden_tools:
+            argv.append(f"--disallowedTools={','.join(self.hidden_tools)}")
+        if self.segment.max_turns is not None:
+            argv.append(f"--max-turns={self.segment.max_turns}")
         if self.max_cost_usd is not None:
             argv.append(f"--max-budget-usd={self.max_cost_usd:.10f}")
         return argv
@@ -72,6 +81,9 @@ class Command:
         """Return Claude Code's own variables. This also writes the shell's files that some of them name."""
         env = {
             "CLAUDE_CODE_MAX_RETRIES": "6",
+            **dict.fromkeys(
+                ("BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"), f"{self.segment.timeout * 1000:.0f}"
+            ),
             **self.connection.agent_env,
             **prepare_shell(environment),
             "ANTHROPIC_BASE_URL": environment.gateway_url,
@@ -81,10 +93,12 @@ class Command:
             "CLAUDE_CODE_TMPDIR": environment.tmp,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
-            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "ENABLE_TOOL_SEARCH": "false",
         }
-        if self.connection.model:
-            env["ANTHROPIC_MODEL"] = self.connection.model
+        if model := self.segment.model or self.connection.model:
+            env["ANTHROPIC_MODEL"] = model
+        if self.segment.effort:
+            env["CLAUDE_CODE_EFFORT_LEVEL"] = self.segment.effort
         if "PowerShell" in self.tools:
             env["CLAUDE_CODE_USE_POWERSHELL_TOOL"] = "1"
         return env

@@ -2,19 +2,36 @@
 
 import json
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from executor.agent.errors import AgentError
 
-SETTINGS, INSTRUCTIONS = "settings.json", "instructions.md"
+SETTINGS, INSTRUCTIONS, AGENTS, SERVERS = "settings.json", "instructions.md", "agents.json", "mcp.json"
+_MAY_REACH_HOSTS = "Bash|PowerShell|Monitor|WebFetch|mcp__.*"
+
+
+@dataclass(frozen=True)
+class Settings:
+    hook_url: str
+    instructions: str
+    agents: Mapping[str, object]
+    servers: Mapping[str, object]
+    reports_denials: bool
+    """Whether ccr sees the network, and so has something to say after a call that may have used it."""
 
 
 @contextmanager
-def written_settings(folder: Path, hook_url: str, instructions: str) -> Iterator[None]:
+def written_settings(folder: Path, settings: Settings) -> Iterator[None]:
     """Write the files into `folder`. On leaving, raises AgentError if the settings were changed."""
-    files = _files(hook_url, instructions)
+    files = {
+        SETTINGS: json.dumps(_main_file(settings)).encode(),
+        INSTRUCTIONS: settings.instructions.encode(errors="replace"),
+        AGENTS: json.dumps(settings.agents).encode(),
+        SERVERS: json.dumps({"mcpServers": settings.servers}).encode(),
+    }
     for name, content in files.items():
         (folder / name).write_bytes(content)
         (folder / name).chmod(stat.S_IREAD)
@@ -23,13 +40,22 @@ def written_settings(folder: Path, hook_url: str, instructions: str) -> Iterator
         raise AgentError("The guard's settings were changed while it ran. Read the work before you use it.")
 
 
-def _files(hook_url: str, instructions: str) -> dict[str, bytes]:
-    hook = [
-        {"matcher": "*", "hooks": [{"type": "http", "url": hook_url, "timeout": 30, "onFailure": "block"}]}
-    ]
-    settings = {
+def _main_file(settings: Settings) -> dict[str, object]:
+    news = {"type": "http", "url": settings.hook_url, "timeout": 30}
+    guard = [{"matcher": "*", "hooks": [{**news, "onFailure": "block"}]}]
+    hooks: dict[str, object] = dict.fromkeys(("UserPromptSubmit", "PreToolUse", "PermissionRequest"), guard)
+    hooks["SubagentStart"] = [{"matcher": "*", "hooks": [news]}]
+    if settings.reports_denials:
+        hooks |= {
+            event: [{"matcher": _MAY_REACH_HOSTS, "hooks": [news]}]
+            for event in ("PostToolUse", "PostToolUseFailure")
+        }
+    return {
         "permissions": {"ask": ["*"]},
         "crossSessionInbound": "refuse",
-        "hooks": {"UserPromptSubmit": hook, "PreToolUse": hook, "PermissionRequest": hook},
+        "hooks": hooks,
+        "skipWebFetchPreflight": True,
+        "disableSkillShellExecution": True,
+        "disableBundledSkills": True,
+        "skillOverrides": dict.fromkeys(("plugin-authoring", "doctor"), "off"),
     }
-    return {SETTINGS: json.dumps(settings).encode(), INSTRUCTIONS: instructions.encode(errors="replace")}

@@ -2,13 +2,16 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from executor.agent.command import SHELLS
 from executor.agent.errors import AgentError
 from executor.agent.hooks import Hooks
+from guard.tools import MCP, covers_mcp_tool
 
 EXIT_SECONDS = 5
 """How long Claude Code may go on running after it has sent its result."""
@@ -38,10 +41,14 @@ class StreamReader:
 
     hooks: Hooks
     tools: Sequence[str]
+    mcp_tools: Sequence[str]
+    """The entries of `allow_tools` that name an MCP server's tools."""
     said: Callable[[str], None]
     retried: Callable[[str], None]
     warned: Callable[[str], None]
     result: AgentResult | None = None
+    has_background_work: bool = False
+    """If so, Claude Code does not end at its result, and may begin another turn."""
 
     def read(self, line: str) -> None:
         try:
@@ -57,8 +64,15 @@ class StreamReader:
 
     def _dispatch(self, event: Any) -> None:
         match event:
+            case {"type": "system", "subtype": "init"} if self.result:
+                self.has_background_work = True
             case {"type": "system", "subtype": "init"}:
-                self._check_start(event["tools"])
+                self._check_start([tool for tool in event["tools"] if not tool.startswith(MCP)])
+                self._check_servers(
+                    event.get("mcp_servers", ()), [tool for tool in event["tools"] if tool.startswith(MCP)]
+                )
+            case {"type": "system", "subtype": "background_tasks_changed"} if not self.result:
+                self.has_background_work = bool(event["tasks"])
             case {"type": "system", "subtype": "api_retry"}:
                 cause = f"{event.get('error_status') or 'no answer'} ({event.get('error')})"
                 self.retried(f"{cause}, retry {event.get('attempt')} of {event.get('max_retries')}")
@@ -89,6 +103,28 @@ class StreamReader:
             )
         if missing := asked - has - (SHELLS if has & SHELLS else set()):
             self.warned(f"Claude Code does not offer these tools here: {', '.join(sorted(missing))}.")
+
+    def _check_servers(self, servers: Sequence[dict[str, str]], offered: list[str]) -> None:
+        if failed := [
+            server["name"] for server in servers if server["status"] not in ("connected", "pending")
+        ]:
+            self.warned(
+                f"The MCP server {', '.join(failed)} did not start, so the segment goes on without its "
+                "tools. Check that the image has its program, and that the segment may reach its hosts."
+            )
+        elif missing := [
+            each for each in self.mcp_tools if not any(covers_mcp_tool(each, tool) for tool in offered)
+        ]:
+            self.warned(f"No MCP server offers {', '.join(missing)}. Check the names in allow_tools.")
+
+
+def mcp_tools_in(line: str) -> list[str]:
+    """Return the MCP servers' tools that a line lists, if it is the event of Claude Code's start."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {"type": "system", "subtype": "init", "tools": list(tools)}:
+                return [tool for tool in map(str, tools) if re.fullmatch(rf"{MCP}[\w-]+", tool)]
+    return []
 
 
 def _canonical(tools: Sequence[str]) -> set[str]:

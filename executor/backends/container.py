@@ -9,6 +9,7 @@ from containers.contents import ServiceUse
 from containers.docker import sandbox
 from containers.docker.container import Container
 from containers.docker.diagnosis import Diagnosis, check_engine
+from containers.docker.environment import library_folders
 from containers.docker.janitor import remove_labelled
 from containers.docker.run_containers import RunContainers
 from containers.gateway import Gateway
@@ -58,6 +59,7 @@ class ContainerBackend:
         services: ServiceUse = "shared",
         waiting: Callable[[], None] = lambda: None,
     ) -> Iterator[SegmentEnvironment]:
+        libraries = tuple(library_folders(self._containers.image.env))
         with self._containers.route_to(gateway.connect, services, waiting) as url:
             yield SegmentEnvironment(
                 gateway_url=url,
@@ -65,8 +67,10 @@ class ContainerBackend:
                 home=sandbox.HOME,
                 tmp=sandbox.TMP,
                 config_dir=sandbox.CONFIG,
-                env=self._containers.environment(url),
-                unseen=(sandbox.HOME, sandbox.CONFIG, sandbox.CACHE, sandbox.TMP),
+                env=self._containers.environment(url, reaches_host=gateway.reaches_host),
+                unseen=(sandbox.CONFIG, sandbox.TMP, *sandbox.SCRATCH, *libraries),
+                scratch=sandbox.SCRATCH,
+                libraries=libraries,
                 cache=sandbox.CACHE,
             )
 
@@ -89,6 +93,7 @@ class ContainerBackend:
         cache = launch.cache or self._config.cache
         cache.mkdir(parents=True, exist_ok=True)
         shares.append(Share(cache, target=Path(sandbox.CACHE)))
+        self._containers.fill_cache(shares[-1])
         with self._containers.run(launch.argv, launch.cwd, launch.env, shares) as container:
             container.feed(launch.stdin)
             yield _ContainerProcess(container, self._containers)

@@ -32,8 +32,8 @@ class BackendTraits:
     """The segments' temporary folder, if that is known before a segment starts."""
     home_folder: str | None = None
     """The segments' home folder, if it is not the user's."""
-    cache_folder: str | None = None
-    """Where segments find the folder that the run's segments share, if there is one."""
+    scratch_folders: tuple[str, ...] = ()
+    """The other folders that are a segment's own to write."""
 
 
 class AgentBinary(Protocol):
@@ -83,6 +83,10 @@ class SegmentEnvironment:
     """Folders that exist only in the sandbox, so that the host cannot resolve links in them."""
     cache: str | None = None
     """The folder that the run's segments share, where the backend has one."""
+    scratch: tuple[str, ...] = ()
+    """The folders besides `tmp` that are the segment's own to write."""
+    libraries: tuple[str, ...] = ()
+    """The folders of the image that hold its programs and libraries."""
 
 
 @dataclass(frozen=True)

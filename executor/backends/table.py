@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from containers.docker.sandbox import CACHE, HOME, TMP
+from containers.docker.sandbox import HOME, SCRATCH, TMP
 from executor.backends.protocol import Backend, BackendConfig, BackendName, BackendTraits
 from executor.errors import UsageError
 
@@ -43,7 +43,7 @@ BACKENDS: dict[BackendName, BackendEntry] = {
             ),
             temp_folder=TMP,
             home_folder=HOME,
-            cache_folder=CACHE,
+            scratch_folders=SCRATCH,
         ),
     ),
     HOST: BackendEntry(

@@ -8,6 +8,7 @@ from executor.chain.checks import check_env, check_hosts, first_placeholder
 from executor.chain.patterns import check_pattern
 from executor.chain.problems import Problem, quoted
 from executor.chain.schema import Chain, ContainerSettings, Setup
+from guard.tools import MCP
 
 MAX_SERVICES = 20
 _PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[\w.+:~-]+)?", re.ASCII)
@@ -29,6 +30,12 @@ def check_chain(chain: Chain) -> Iterator[Problem]:
         if segment.network == "setup" and not chain.setup:
             message = "`network: setup` grants the hosts that set-up reached. Add `setup`, or name the hosts."
             yield Problem(["segments", index, "network"], message)
+        for position, tool in enumerate(segment.allow_tools or ()):
+            if tool.startswith(MCP) and not chain.claude.mcp:
+                message = (
+                    f"Unknown tool {quoted(tool)}. Name its MCP server's file under `claude: {{mcp: […]}}`."
+                )
+                yield Problem(["segments", index, "allow_tools", position], message)
         if segment.clean and segment.is_check and not chain.isolate:
             message = "A clean review runs on a commit of the work. Add `isolate: true`."
             yield Problem(["segments", index, "clean"], message)

@@ -8,11 +8,12 @@ from executor.chain.document import Node
 from executor.chain.problems import Problem, closest, quoted
 from executor.chain.schema import Segment
 from executor.chain.values import HostEntry
-from guard.tools import KNOWN_TOOLS, RETIRED_TOOLS, split_rule
+from executor.chain.variables import unexpanded_in
+from guard.tools import KNOWN_TOOLS, MCP, RETIRED_TOOLS, split_rule
 
 MAX_PLACEHOLDERS = 100
 
-_MODEL_KEYS = ("profile", "allow_tools", "max_turns", "max_cost_usd", "max_requests")
+_MODEL_KEYS = ("profile", "model", "effort", "allow_tools", "max_turns", "max_cost_usd", "max_requests")
 # In any case: Windows ignores it, and most programs read a proxy in lower case too.
 _RESERVED = re.compile(
     r"(ANTHROPIC|CLAUDE|CCR)_.*|HOME|USERPROFILE|GIT_CEILING_DIRECTORIES|(HTTPS?|FTP|ALL|NO)_PROXY",
@@ -102,13 +103,11 @@ def _tools(segment: Segment) -> Iterator[Problem]:
             continue
         if tool in RETIRED_TOOLS:
             yield Problem(keys, f"Claude Code no longer has the tool `{tool}`. Remove it.", warning=True)
-        elif tool not in KNOWN_TOOLS:
+        elif tool not in KNOWN_TOOLS and not tool.startswith(MCP):
             yield Problem(keys, f"Unknown tool {quoted(tool)}. {_tool_advice(tool)}")
 
 
 def _tool_advice(tool: str) -> str:
-    if tool.startswith("mcp__"):
-        return "A segment loads no MCP server, so remove it."
     if re.search("[,，、]", tool):
         return "Give each tool an item of its own, as in [Read, Write], with plain commas."
     if near := closest(tool, KNOWN_TOOLS):
@@ -145,6 +144,9 @@ def check_env(env: Mapping[str, str]) -> Iterator[Problem]:
             yield Problem(keys, f"`env` may not set {quoted(name)}, which ccr controls. {advice}")
         elif placeholder := first_placeholder(value):
             yield Problem(keys, f"{_braced(placeholder)} is filled in only in `prompt`, not in `env`.")
+        elif other := unexpanded_in(name, value):
+            message = f"{quoted(name)} gets the text ${other[:60]} as it stands. Write the value out."
+            yield Problem(keys, message, warning=True)
 
 
 def _retry(segments: Sequence[Segment], index: int) -> Iterator[Problem]:

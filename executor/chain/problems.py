@@ -8,7 +8,17 @@ from dataclasses import dataclass
 from pydantic_core import ErrorDetails
 
 from executor.chain.document import Keys
-from executor.chain.schema import AllowedPath, Chain, ContainerSettings, Part, Retry, Segment, Service, Setup
+from executor.chain.schema import (
+    AllowedPath,
+    Chain,
+    ClaudeFiles,
+    ContainerSettings,
+    Part,
+    Retry,
+    Segment,
+    Service,
+    Setup,
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ _PARTS: dict[str, type[Part]] = {
     "retry": Retry,
     "allow_paths": AllowedPath,
     "setup": Setup,
+    "claude": ClaudeFiles,
     "services": Service,
 }
 _EXPECTED = {
@@ -42,7 +53,6 @@ _FAMILIAR = {
     "steps": "segments",
     "command": "run",
     "cmd": "run",
-    "model": "profile",
     "provider": "profile",
     "tools": "allow_tools",
     "environment": "env",

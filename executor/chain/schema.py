@@ -110,6 +110,23 @@ class Service(Part):
     timeout: Seconds = Field(default=120.0, description="The longest wait for `ready`. Default: 2m.")
 
 
+class ClaudeFiles(Part):
+    """Your own additions to Claude Code. Each is a path: absolute, or relative to where ccr is started."""
+
+    memory: tuple[Line, ...] = Field(default=(), description="Files of instructions for every agent.")
+    skills: tuple[Line, ...] = Field(
+        default=(), description="Skills, or folders of them, for the Skill tool."
+    )
+    agents: tuple[Line, ...] = Field(
+        default=(), description="Sub-agents, or folders of them, for the Agent tool."
+    )
+    mcp: tuple[Line, ...] = Field(default=(), description="JSON files with `mcpServers`.")
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (*self.memory, *self.skills, *self.agents, *self.mcp)
+
+
 class AllowedPath(Part):
     """A path outside the workspace that a segment may use."""
 
@@ -139,6 +156,10 @@ class Segment(Part):
     name: Line = Field(default="segment", description="Shown in output and commits. Default: segment-N.")
     profile: Line | None = Field(
         default=None, description="The provider profile. Default: the one set by `ccr default`."
+    )
+    model: Line | None = Field(default=None, description="The model. Default: the profile's.")
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
+        default=None, description="How hard the model thinks. Default: the profile's."
     )
     prompt: Text | None = Field(
         default=None,
@@ -216,6 +237,7 @@ class Chain(Part):
     pause: Literal["each", "last"] = Field(
         default="each", description="Pause after each segment, or only before the merge. Default: each."
     )
+    claude: ClaudeFiles = Field(default=ClaudeFiles(), description="Memory, skills, agents and MCP servers.")
     copy_files: tuple[Line, ...] = Field(
         default=(), alias="copy", description="Ignored files to copy into the workspace. Never committed."
     )

@@ -13,10 +13,9 @@ from executor.errors import UsageError
 _IMPLEMENT = """\
 {{input}}
 
-Carry this out in the project in your working directory, whose dependencies are installed. Change only what \
+Carry this out in the project in your working directory. Change only what \
 the task needs, add tests where they belong, and run the tests before you finish. Never delete, skip or \
-weaken a test to make it pass. Declare a new dependency in the project's manifest. Nobody can answer a \
-question, so decide what is open, and say in your answer what you decided."""
+weaken a test to make it pass. Declare a new dependency in the project's manifest."""
 _REVIEW = """\
 Review the work that was done for this task:
 

@@ -120,7 +120,7 @@ def _run(context: RunContext, runner: Runner, attempt: Attempt, *, has_notes: bo
     if halt is None:
         attempt.status, record.state.note = "done", None
         return None
-    attempt.status = "interrupted" if halt.reason == "signal" else "failed"
+    attempt.status = "interrupted" if halt.reason in ("signal", "question") else "failed"
     attempt.verdict, attempt.message = None, str(halt).strip()
     what = "Set-up" if attempt.kind == "setup" else f"The segment {attempt.name!r}"
     return Halt(halt.reason, f"{what} did not finish. {attempt.message}")

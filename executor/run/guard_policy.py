@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from executor.agent.briefing import QUESTION, can_ask_question
 from executor.backends.protocol import SegmentEnvironment
 from executor.chain.schema import Segment
 from executor.errors import UsageError
@@ -16,36 +17,40 @@ from guard.tools import FILE_TOOLS
 from profiles.locations import locate
 
 
-def allowed_tools(segment: Segment) -> tuple[str, ...]:
-    return FILE_TOOLS if segment.allow_tools is None else segment.allow_tools
+def allowed_tools(state: RunState, segment: Segment) -> tuple[str, ...]:
+    if segment.allow_tools is not None:
+        return segment.allow_tools
+    return (*FILE_TOOLS, "Skill") if state.chain.claude.skills else FILE_TOOLS
 
 
 def policy_for(
-    step: AgentStep, tools: Sequence[str], state: RunState, environment: SegmentEnvironment
+    step: AgentStep, tools: Sequence[str], state: RunState, environment: SegmentEnvironment, git_dir: Path
 ) -> Policy:
     """Return the policy for an agent that works in `environment` with the `allow_tools` entries `tools`."""
-    policy = _policy(step, state)
-    notes = state.location.seen_cwd / NOTES
-    return policy._replace(
+    own_files = ["verdict", "findings.md"] if step.segment.review else []
+    if can_ask_question(tools):
+        own_files.append(QUESTION)
+    return _policy(step, state)._replace(
         allow_tools=tuple(tools),
-        allow_paths=(*policy.allow_paths, *filter(None, [environment.cache])),
-        always_write=(str(notes / "verdict"), str(notes / "findings.md")) if step.segment.review else (),
+        always_write=tuple(str(state.location.seen_cwd / NOTES / name) for name in own_files),
         home=environment.home,
         tmpdir=environment.tmp,
         config_dir=environment.config_dir,
         unseen=environment.unseen,
+        scratch_paths=environment.scratch,
+        library_paths=environment.libraries,
+        git_dir=str(git_dir) if state.contained and state.isolated else None,
     )
 
 
 def check_command(step: CommandStep, state: RunState) -> None:
     """Have the guard judge a `run:` much like an agent's shell call. Raises UsageError if it refuses."""
     policy, traits = _policy(step, state), state.backend_traits
-    own_folders = tuple(filter(None, (traits.cache_folder, traits.home_folder)))
     policy = policy._replace(
-        allow_paths=(*policy.allow_paths, *own_folders),
+        scratch_paths=traits.scratch_folders,
         home=traits.home_folder or policy.home,
         tmpdir=traits.temp_folder,
-        unseen=own_folders,
+        unseen=traits.scratch_folders,
         may_clear_known_paths=True,
     )
     tool, command = "Bash", step.command

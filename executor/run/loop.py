@@ -20,7 +20,7 @@ from executor.run.plan import Plan, with_detection
 from executor.run.preparation import baselines_due, run_baseline, setup_is_due
 from executor.run.record import events
 from executor.run.record.state import Attempt, Outcome
-from executor.run.segment.prompt_inputs import record_starting_files
+from executor.run.segment.agent_context import record_starting_files
 from executor.run.setup.contents import builds_from_commit
 from executor.run.setup.detection import awaits_detection
 from executor.run.stop import Halt, Stop

@@ -4,6 +4,7 @@ A verdict counts only for the tree of files that the review saw. A check (a `run
 other tree, which `merge_queue` does.
 """
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -129,7 +130,7 @@ def would_merge(state: RunState, workspace: Workspace) -> bool:
 def mark_sensitive(state: RunState, changes: Iterable[Change]) -> list[Change]:
     """Return `changes` with the sensitive ones first.
 
-    The chain file counts as sensitive too, and so does all that the next run's set-up would give secrets to.
+    So are the chain file, what its `claude` names, and all that the next run's set-up would give secrets to.
     """
     chain_file, source = Path(state.chain_file), Path(state.location.source)
     spellings = (
@@ -139,12 +140,18 @@ def mark_sensitive(state: RunState, changes: Iterable[Change]) -> list[Change]:
         path.relative_to(source).as_posix().casefold() for path in spellings if path.is_relative_to(source)
     }
     names.update(map(str.casefold, state.setup_scripts))
+    named = (Path(state.started_in, os.path.expanduser(name)).resolve() for name in state.chain.claude.paths)
+    folders = tuple(
+        f"{path.relative_to(source).as_posix().casefold()}/" for path in named if source in path.parents
+    )
     setup, is_input = state.chain.setup, None
     if setup and setup.secrets:
         is_input = matcher(["*"] if setup.inputs is None else setup.inputs, state.location.subdir)
     changes = (
         replace(change, sensitive=True)
-        if change.path.casefold() in names or (is_input and is_input(change.path))
+        if change.path.casefold() in names
+        or f"{change.path.casefold()}/".startswith(folders)
+        or (is_input and is_input(change.path))
         else change
         for change in changes
     )

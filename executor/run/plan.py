@@ -1,15 +1,18 @@
 """Checks everything that a run needs before anything starts. Planning changes nothing."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from executor.agent.binary import find_claude
+from executor.agent.extensions import Extensions, read_extensions
+from executor.agent.mcp import servers_for
 from executor.chain.load import LoadedChain, check_input
 from executor.chain.schema import SETUP_INDEX
 from executor.errors import REFUSALS, UsageError
 from executor.run import segment_order
 from executor.run.allow_paths import grant_paths
-from executor.run.guard_policy import check_command
+from executor.run.guard_policy import allowed_tools, check_command
 from executor.run.merge_rules import rechecked_reviews
 from executor.run.record import events
 from executor.run.record.findings import with_findings
@@ -37,6 +40,8 @@ class Plan:
     input: str | None = None
     auto: bool = False
     warnings: tuple[str, ...] = ()
+    extensions: Extensions = field(default_factory=Extensions)
+    """What the chain's `claude` names. The record keeps none of it, since it may hold secrets."""
 
 
 def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Catalog.resolve) -> Plan:
@@ -135,7 +140,13 @@ def _plan(
         "paths": state.paths | {str(path.path): str(path.resolved) for path in paths},
         "profiles": {index: step.profile for index, step in steps.items() if isinstance(step, AgentStep)},
     }
-    warnings = [*warnings, *(path.warning for path in paths if path.warning), *_host_warnings(state, auto)]
+    extensions = _extensions(state)
+    warnings = [
+        *warnings,
+        *extensions.warnings,
+        *(path.warning for path in paths if path.warning),
+        *_host_warnings(state, auto),
+    ]
     return Plan(
         record,
         state.model_copy(update=looked_up),
@@ -144,7 +155,31 @@ def _plan(
         text,
         auto,
         tuple(dict.fromkeys(warnings)),
+        extensions,
     )
+
+
+def _extensions(state: RunState) -> Extensions:
+    """Read what `claude` names, and check that the segments can use it."""
+    source = Path(state.location.source)
+    repository = source if source.is_absolute() else None
+    found = read_extensions(state.chain.claude, Path(state.started_in), repository, untrusted=state.untrusted)
+    tools = [(each, allowed_tools(state, each)) for each in state.chain.segments if each.uses_model]
+    for segment, entries in tools:
+        has_programs = any(server.is_program for server in servers_for(found.servers, entries))
+        if has_programs and segment.review and not state.isolated:
+            raise UsageError(
+                f"The review {segment.name!r} may start an MCP server only from the starting commit's files. "
+                "Add `isolate: true`."
+            )
+    listed = {entry for _, entries in tools for entry in entries}
+    for key, named, names in (
+        ("skills", found.skills, ["Skill"]),
+        ("agents", found.agents, ["Agent", "Task"]),
+    ):
+        if named and listed.isdisjoint(names):
+            found.warnings.append(f"No segment can use `claude.{key}`. List {names[0]} in its allow_tools.")
+    return found
 
 
 def _steps(

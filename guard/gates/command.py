@@ -10,7 +10,7 @@ from guard.shells.trace import UNKNOWN, Command, Trace, in_unknown_folder, progr
 def check(policy: Policy, text: str, trace: Trace, rules: list[str] | None) -> None:
     commands = trace.commands + trace.implied_commands
     exempt = _clearing_known_paths(fence_for(policy), trace) if policy.may_clear_known_paths else []
-    _check_redlines([command for command in commands if command not in exempt] if exempt else commands)
+    _check_redlines([command for command in commands if command not in exempt] if exempt else commands, text)
     _check_malformed(trace.malformed_scripts)
     if policy.deny_commands:
         _check_denied(policy.deny_commands, text, commands)
@@ -28,15 +28,30 @@ def _clearing_known_paths(fence: Fence, trace: Trace) -> list[Command]:
     return [command for command, operands in removals if operands and known.issuperset(operands)]
 
 
-def _check_redlines(commands: list[Command]) -> None:
+def _check_redlines(commands: list[Command], script: str) -> None:
     for name, given, text, _ in commands:
         # `${action:-push}` may well be `push`.
         args = [word.removeprefix(in_unknown_folder("")) for word in given]
         for redline in REDLINES:
             if redline.matches(name, args):
                 raise Refusal(
-                    "command", f"{quote(text)} {redline.what}, which is a redline. {redline.instead}"
+                    "command",
+                    f"{quote(_as_written(text, script))} {redline.what}, which is a redline. "
+                    f"{redline.instead}",
                 )
+
+
+def _as_written(command: str, script: str) -> str:
+    """Return the part of `script` that spells `command`, which has lost its quotes and variables."""
+    import re
+
+    if command in script:
+        return command
+    # The first two words are seldom variables. The later ones tell two such commands apart.
+    words = command.split()[:20]
+    parts = [part.strip() for part in re.split(r"&&|\|\||[;\n]", script[:20_000])]
+    alike = [part for part in parts if words and set(words[:2]) <= set(re.split(r"[\s({'\"]+", part))]
+    return max(alike, key=lambda part: sum(word in part for word in words), default=command)
 
 
 def _check_malformed(scripts: list[str]) -> None:

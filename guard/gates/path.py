@@ -42,7 +42,9 @@ def check_shell(fence: Fence, trace: Trace) -> None:
     for written, path in dict.fromkeys(trace.git_writes):
         if not fence.could_lead_inside(path):
             _check_writable(fence, written, path)
-    for written, path in dict.fromkeys(trace.reads + trace.tree_reads):
+    # The folders above the workdir may be ccr's, but a listing of one shows only names.
+    listed = [read for read in trace.reads if not fence.is_above_workdir(read.path)]
+    for written, path in dict.fromkeys(listed + trace.tree_reads):
         if not fence.could_lead_inside(path):
             _check_private(fence, written, path)
             for match in _private_matches(fence, path):

@@ -1,7 +1,15 @@
 """The tool list: which tools may be called, and the rules such as `Edit(src/**)` that narrow one."""
 
 from guard.policy import Policy, Refusal, quote
-from guard.tools import KNOWN_TOOLS, RETIRED_TOOLS, SESSION_TOOLS, SHELL_TOOLS, split_rule
+from guard.tools import (
+    KNOWN_TOOLS,
+    MCP,
+    RETIRED_TOOLS,
+    SESSION_TOOLS,
+    SHELL_TOOLS,
+    covers_mcp_tool,
+    split_rule,
+)
 
 _ALSO_LISTED_AS = {"PowerShell": "Bash", "Agent": "Task", "Task": "Agent"}
 
@@ -12,6 +20,8 @@ def rules_for(policy: Policy, tool: str) -> list[str] | None:
     None means that the tool has no limit, and an empty list that it is not allowed. Raises Refusal for a tool
     that the guard does not know, or a rule that it cannot enforce.
     """
+    if tool.startswith(MCP) and any(covers_mcp_tool(entry, tool) for entry in policy.allow_tools or ()):
+        return None
     if tool not in (*KNOWN_TOOLS, *RETIRED_TOOLS, *SESSION_TOOLS):
         raise Refusal("tool", f"The guard does not know the tool {quote(tool)}. Use the file or shell tools.")
     if policy.allow_tools is None:
@@ -32,6 +42,17 @@ def unlisted_refusal(policy: Policy, tool: str) -> Refusal:
     return Refusal(
         "tool", f"This use of {tool} is not in allow_tools. This segment may use: {listed}.{files}"
     )
+
+
+def check_skill(policy: Policy, name: str, arguments: str) -> None:
+    if policy.skills is None:
+        return
+    if name.strip().removeprefix("/") not in policy.skills:
+        raise Refusal("tool", f"There is no skill {quote(name)} here. Use one of those that were listed.")
+    if "@" in arguments:  # Claude Code would read the file that `@path` names, with no hook.
+        raise Refusal(
+            "tool", "A skill's arguments may not hold an @. Leave it out, and Read any file yourself."
+        )
 
 
 def path_matches(pattern: str, relative: str) -> bool:

@@ -1,10 +1,13 @@
 """The plan as the user reads it before anything starts."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
 
+from executor.agent.left_out import left_out
 from executor.chain.schema import SETUP_INDEX, Segment
 from executor.escaping import one_line
 from executor.run.guard_policy import allowed_tools
@@ -35,19 +38,43 @@ def plan_lines(plan: Plan, *, dry_run: bool = False) -> Iterator[str]:
         yield _field("copies", ", ".join(chain.copy_files))
     if chain.allow_sensitive:
         yield _field("may merge", ", ".join(chain.allow_sensitive))
+    yield from _extension_lines(plan)
     yield from _project_lines(state)
     for index, step in plan.steps.items():
         kind = " (review)" if step.segment.review else ""
         if step.segment.optional:
             kind += " (optional)"
         yield f"{index + 1}. {click.style(one_line(step.segment.name), bold=True)}{kind}"
-        yield from (_field(name, value) for name, value in _step_fields(step) if value)
+        yield from (_field(name, value) for name, value in _step_fields(state, step) if value)
         if chain.is_clean(step.segment):
             yield _field(
                 "runs in",
                 "a clean checkout"
                 + (", and on the starting commit first" if chain.baseline and step.segment.recheck else ""),
             )
+
+
+def _extension_lines(plan: Plan) -> Iterator[str]:
+    state, found, location = plan.state, plan.extensions, plan.state.location
+    fields = {"memory": state.chain.claude.memory, "skills": found.skills, "agents": found.agents}
+    yield from (_field(name, ", ".join(names)) for name, names in fields.items() if names)
+    for server in found.servers.values():
+        values = ", ".join(server.readable_values)
+        yield _field(
+            "MCP server",
+            server.name + (f"; the agent can read its env and headers: {values}" if values else ""),
+        )
+    source = Path(location.source)
+    if source.is_absolute() and any(segment.uses_model for segment in state.chain.segments):
+        named = [
+            Path(os.path.abspath(Path(state.started_in, os.path.expanduser(name))))
+            for name in state.chain.claude.paths
+        ]
+        named += (source / location.subdir / name for name in state.chain.copy_files)
+        phrases = left_out(
+            [source, source / location.subdir], named, lacks_ignored_files=location.traits.branch_in_source
+        )
+        yield from (_field("left out", phrase) for phrase in phrases)
 
 
 def _project_lines(state: RunState) -> Iterator[str]:
@@ -127,14 +154,18 @@ def _ending(plan: Plan) -> str:
     return f"merged into {state.location.start_branch or 'your files'}{condition}"
 
 
-def _step_fields(step: Step) -> Iterator[tuple[str, str]]:
+def _step_fields(state: RunState, step: Step) -> Iterator[tuple[str, str]]:
     segment = step.segment
     if isinstance(step, AgentStep):
         connection = step.connection
         host = urlsplit(connection.url).hostname
-        yield "profile", f"{step.profile} at {host}, model {connection.model or 'by default'}"
+        yield (
+            "profile",
+            f"{step.profile} at {host}, model {segment.model or connection.model or 'by default'}",
+        )
+        yield "effort", segment.effort or ""
         yield "not used", ", ".join(connection.dropped)
-        yield "tools", ", ".join(allowed_tools(segment)) or "none"
+        yield "tools", ", ".join(allowed_tools(state, segment)) or "none"
     else:
         yield "run", step.command.strip()
     yield "redlines", ", ".join(segment.deny_commands)

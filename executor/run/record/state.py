@@ -17,7 +17,7 @@ FORMAT = 1
 Status = Literal["merged", "done", "kept", "failed"]
 Reason = Literal[
     "passed", "no-changes", "requested", "overridden", "error", "limit", "invalid", "review",
-    "conflict", "dirty", "branch-moved", "sensitive", "protected", "stopped", "signal",
+    "conflict", "dirty", "branch-moved", "sensitive", "protected", "stopped", "question", "signal",
 ]  # fmt: skip
 EXIT_CODES: dict[Reason, int] = {
     "passed": 0, "no-changes": 0, "requested": 0, "overridden": 0,
@@ -25,7 +25,7 @@ EXIT_CODES: dict[Reason, int] = {
     "invalid": 2,
     "review": 3,
     "conflict": 4, "dirty": 4, "branch-moved": 4, "sensitive": 4, "protected": 4,
-    "stopped": 5,
+    "stopped": 5, "question": 5,
     "signal": 130,
 }  # fmt: skip
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
 
@@ -119,12 +119,15 @@ class Record:
         self._note_redaction("input", text, recorded)
 
     @property
-    def instructions(self) -> str | None:
-        """The project's instructions as they were when the run began."""
-        return _read(self.folder / "instructions.md")
+    def instructions(self) -> dict[str, list[dict[str, Any]]] | None:
+        """The project's instructions as they were when the run began, by folder."""
+        if (text := _read(self.folder / "instructions.md")) is not None:  # An earlier version kept one text.
+            return {"": [{"path": "the start of the run", "text": text}]}
+        kept = _read(self.folder / "instructions.json")
+        return None if kept is None else dict(json.loads(kept))
 
-    def keep_instructions(self, text: str) -> None:
-        write_atomically(self.folder / "instructions.md", self.scrub(text))
+    def keep_instructions(self, by_folder: dict[str, list[dict[str, Any]]]) -> None:
+        write_atomically(self.folder / "instructions.json", json.dumps(self.scrub.within(by_folder)))
 
     def keep_notes(self, notes: Iterable[tuple[str, str]]) -> None:
         for name, text in notes:

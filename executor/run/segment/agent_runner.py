@@ -1,15 +1,20 @@
 """Runs a `prompt:` segment's agent in a sandbox, with the guard judging each of its tool calls."""
 
 import os
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
 
 from containers.gateway import Provider
 from containers.mounts import Share
 from executor.agent import command as claude
+from executor.agent.briefing import QUESTION
 from executor.agent.errors import AgentError
 from executor.agent.hooks import Hooks
-from executor.agent.settings import written_settings
+from executor.agent.mcp import McpServer, servers_for
+from executor.agent.settings import Settings, written_settings
 from executor.agent.shell import lead_path_to
-from executor.agent.stream import EXIT_SECONDS, AgentResult, StreamReader
+from executor.agent.stream import EXIT_SECONDS, AgentResult, StreamReader, mcp_tools_in
 from executor.agent.stream_lines import event_lines
 from executor.backends.protocol import Exit, Process
 from executor.chain.verdict import read_verdict
@@ -19,28 +24,32 @@ from executor.run.guard_policy import allowed_tools, policy_for
 from executor.run.record import events
 from executor.run.record.state import Attempt
 from executor.run.segment import notes
+from executor.run.segment.agent_context import AgentContext
+from executor.run.segment.mcp_servers import launcher_for_review, launcher_for_work
 from executor.run.segment.output import Tail
-from executor.run.segment.prompt_inputs import instructions_for, prompt_for
+from executor.run.segment.prompt_inputs import prompt_for
 from executor.run.segment.sandbox import ModelAccess, Sandbox
 from executor.run.steps import AgentStep
 from executor.run.stop import Halt
 from executor.workspace.protocol import NOTES
 from guard.policy import Decision
-from guard.tools import WEB_TOOLS
+from guard.tools import MCP, WEB_TOOLS, covers_mcp_tool
 
 
 class AgentRunner:
     def __init__(self, context: RunContext, step: AgentStep, attempt: Attempt) -> None:
         self._context, self._step, self._attempt = context, step, attempt
         self._record, self._segment = context.record, step.segment
-        self._hooks, self._stderr = Hooks(self._judged), Tail()
+        self._news = AgentContext(context, step, attempt.index)
+        self._hooks, self._stderr = Hooks(self._judged, self._news), Tail()
         self.answer = ""
 
     def prepare(self) -> str:
         context, attempt, connection = self._context, self._attempt, self._step.connection
-        attempt.profile, attempt.model = self._step.profile, connection.model
+        attempt.profile, attempt.model = self._step.profile, self._segment.model or connection.model
+        notes.remove(context.workspace.location, QUESTION)
         self._prompt = prompt_for(self._record, context.workspace, attempt.index, context.plan.input)
-        self._rules = allowed_tools(self._segment)
+        self._rules = allowed_tools(context.state, self._segment)
         if self._segment.review and notes.read(context.workspace.location, notes.DIFF):
             self._rules += (claude.rule_to_read(f"{NOTES}/{notes.DIFF}"),)
         self._tools = claude.offered_tools(self._rules, review=self._segment.review)
@@ -48,6 +57,7 @@ class AgentRunner:
             Provider(connection.url, connection.headers, connection.proxy),
             self._hooks.answer,
             web_tools=any(tool in WEB_TOOLS for tool in self._tools),
+            listener=self._news.note,
         )
         self._sandbox = Sandbox(context, self._step, attempt, model)
         return self._prompt
@@ -64,29 +74,78 @@ class AgentRunner:
             sandbox.check_limits(ended, failed=not ended_well)
         if not ended_well:
             raise self._failure(result, ended)
+        if (question := notes.read(self._context.workspace.location, QUESTION)) and question.strip():
+            raise Halt("question", f"It has a question for you:\n{self._record.excerpt(question.strip())}")
         if self._segment.review:
             self._read_verdict()
 
     def _run_agent(self, sandbox: Sandbox) -> tuple[AgentResult | None, Exit]:
-        state, environment = self._context.state, sandbox.environment
-        self._hooks.policy = policy_for(self._step, self._rules, state, environment)
-        budget = budget_for(state, self._segment)
-        command = claude.Command(self._tools, self._step.connection, self._segment.max_turns, budget)
-        folder, hook_url = sandbox.new_folder("guard"), environment.gateway_url + sandbox.gateway.guard_path
-        instructions = instructions_for(self._record, self._context.workspace, self._attempt.index)
+        state, environment, extensions = (
+            self._context.state,
+            sandbox.environment,
+            self._context.plan.extensions,
+        )
+        folder, skills = sandbox.new_folder("guard"), self._write_skills(sandbox)
+        policy = policy_for(self._step, self._rules, state, environment, sandbox.git_dir)
+        self._hooks.policy = policy._replace(
+            skills=extensions.skill_names, read_paths=(*policy.read_paths, *([str(skills)] if skills else []))
+        )
+        servers = servers_for(extensions.servers, self._rules)
+        configured, shares = self._configure(servers, sandbox)
+        shares += (Share(each, read_only=True) for each in (folder, skills) if each)
+        settings = Settings(
+            hook_url=environment.gateway_url + sandbox.gateway.guard_path,
+            instructions=self._news.system_prompt(environment, sandbox.hosts),
+            agents=extensions.agents,
+            servers=configured,
+            reports_denials=state.contained,
+        )
+        command = claude.Command(
+            self._tools, self._step.connection, self._segment, budget_for(state, self._segment), skills
+        )
         # Only its shell's PATH leads into the workspace: the agent's own program must never start one that
         # it wrote. A reviewer's does so last, so that the work cannot stand in for its `git` or `cat`.
-        shell_path = lead_path_to(sandbox.installed_programs, folder, first=not self._segment.review)
-        with (
-            written_settings(folder, hook_url, instructions),
-            sandbox.start(
-                command.argv(environment.claude, folder),
-                stdin=claude.message(self._prompt),
-                env=command.variables(environment, sandbox.gateway.placeholder) | shell_path,
-                shares=[Share(folder, read_only=True)],
-            ) as process,
-        ):
-            return self._follow(process), process.wait()
+        env = lead_path_to(sandbox.installed_programs, folder, first=not self._segment.review)
+        env |= command.variables(environment, sandbox.gateway.placeholder)
+
+        def start(command: claude.Command) -> AbstractContextManager[Process]:
+            argv = command.argv(environment.claude, folder)
+            return sandbox.start(argv, stdin=claude.message(self._prompt), env=env, shares=shares)
+
+        with written_settings(folder, settings):
+            if not all(server.is_wholly_allowed(self._rules) for server in servers):
+                command = replace(command, hidden_tools=self._unlisted_tools(start(command)))
+            with start(command) as process:
+                return self._follow(process), process.wait()
+
+    def _write_skills(self, sandbox: Sandbox) -> Path | None:
+        if not (self._context.plan.extensions.skills and "Skill" in self._tools):
+            return None
+        self._context.plan.extensions.write_skills(folder := sandbox.new_folder("skills"))
+        return folder
+
+    def _configure(self, servers: list[McpServer], sandbox: Sandbox) -> tuple[dict[str, object], list[Share]]:
+        """Return the MCP servers as Claude Code takes them, and what they need mounted."""
+        if not servers:
+            return {}, []
+        if self._segment.review and any(server.is_program for server in servers):
+            launcher, shares = launcher_for_review(self._context, sandbox)
+        else:
+            launcher, shares = launcher_for_work(self._context, sandbox), []
+        return {server.name: server.configuration(launcher) for server in servers}, shares
+
+    def _unlisted_tools(self, started: AbstractContextManager[Process]) -> list[str]:
+        """Start Claude Code once with no model, since only a running server can say which tools it has."""
+        self._hooks.blocks_prompt = True
+        with started as process:
+            offered = [
+                tool
+                for line in event_lines(process.output(), self._stderr.add)
+                for tool in mcp_tools_in(line)
+            ]
+        self._hooks.blocks_prompt = False
+        self._sandbox.watchdog.check()
+        return [tool for tool in offered if not any(covers_mcp_tool(entry, tool) for entry in self._rules)]
 
     def _follow(self, process: Process) -> AgentResult | None:
         """Record and report the agent's events until its output ends. Returns its result, if it gave one."""
@@ -94,6 +153,7 @@ class AgentRunner:
         reader = StreamReader(
             self._hooks,
             self._tools,
+            [entry for entry in self._rules if entry.startswith(MCP)],
             said=lambda text: emit(events.Said(record.excerpt(text))),
             retried=lambda text: emit(events.ApiRetried(record.excerpt(text))),
             warned=lambda text: emit(events.Warned(text)),
@@ -102,7 +162,7 @@ class AgentRunner:
             record.transcribe(self._attempt, line)
             reader.read(line)
             if reader.result:
-                self._sandbox.watchdog.expect_exit(EXIT_SECONDS)
+                self._sandbox.watchdog.expect_exit(0 if reader.has_background_work else EXIT_SECONDS)
         return reader.result
 
     def _judged(self, tool: str, subject: str, decision: Decision) -> None:

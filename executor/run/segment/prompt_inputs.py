@@ -1,13 +1,9 @@
 """Gathers from the run what a model segment is told: its prompt, and the project's instructions."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from typing import cast
 
-from executor.agent.instructions import project_instructions
-from executor.agent.prompts import Baseline, clean_room_failure, compose_prompt, describe_chain
+from executor.agent.prompts import Baseline, clean_room_failure, compose_prompt
 from executor.chain.schema import Segment
-from executor.errors import CcrError
 from executor.run import segment_order
 from executor.run.checks.evidence import evidence_lines, reasons_to_hold
 from executor.run.checks.protection import assess
@@ -18,17 +14,8 @@ from executor.workspace.isolated_protocol import IsolatedWorkspace
 from executor.workspace.protocol import Workspace
 
 
-def record_starting_files(record: Record, workspace: Workspace) -> None:
-    """Keep the files and instructions that a model's review needs, before any segment changes them."""
-    state = record.state
-    has_begun = any(attempt.kind == "segment" for attempt in state.attempts)
-    if not has_begun and any(segment.is_model_review for segment in state.chain.segments):
-        workspace.keep_start()
-        record.keep_instructions(_project_instructions(state, workspace.read))
-
-
 def prompt_for(record: Record, workspace: Workspace, index: int, task: str | None) -> str:
-    state, segment = record.state, _as_edited(record.state, index)
+    state, segment = record.state, as_edited(record.state, index)
     latest = {attempt.index: attempt for attempt in segment_order.finished(state) if attempt.status == "done"}
     previous = max((earlier for earlier in latest if earlier < index), default=None)
     named = [attempt for attempt in latest.values() if attempt.name in (segment.prompt or "")]
@@ -72,28 +59,6 @@ def _feedback(record: Record, review: Attempt) -> str:
     )
 
 
-def instructions_for(record: Record, workspace: Workspace, index: int) -> str:
-    """Return what is added to the system prompt.
-
-    A reviewer's comes from the run's start, not from the work.
-    """
-    state = record.state
-    if not state.chain.segments[index].review:
-        return _project_instructions(state, workspace.read)
-    at_start = record.instructions
-    if at_start is None:  # The run was begun by a version that did not keep them.
-        at_start = ""
-        with suppress(CcrError):
-            at_start = _project_instructions(state, workspace.read_committed)
-    return "\n\n".join(
-        filter(None, (at_start, describe_chain([_as_edited(state, at) for at in range(index)])))
-    )
-
-
-def _as_edited(state: RunState, index: int) -> Segment:
+def as_edited(state: RunState, index: int) -> Segment:
     segment = state.chain.segments[index]
     return segment.model_copy(update={"prompt": state.prompts.get(index, segment.prompt)})
-
-
-def _project_instructions(state: RunState, read: Callable[[str, int], str | None]) -> str:
-    return "" if state.untrusted else project_instructions(state.location.subdir, read)

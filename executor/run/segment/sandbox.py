@@ -14,6 +14,7 @@ from containers.contents import ServiceUse
 from containers.gateway import Egress, Gateway, GatewayConfig, Observation, Provider, Refused, TokensCounted
 from containers.mounts import Share
 from executor.backends.protocol import Exit, Launch, Process
+from executor.chain.variables import with_variables
 from executor.run.context import RunContext
 from executor.run.record import events
 from executor.run.record.private_files import private_folder
@@ -42,6 +43,8 @@ class ModelAccess:
     provider: Provider
     judge: Callable[[object], object]
     web_tools: bool
+    listener: Callable[[events.Event], None]
+    """It is given each of the attempt's events too."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,17 @@ class Sandbox:
         ]
 
     @property
+    def git_dir(self) -> Path:
+        """The scratch git directory, in a workspace that has one."""
+        return self._folder / "g" / "git"
+
+    @property
+    def hosts(self) -> list[str]:
+        return list(
+            dict.fromkeys(str(rule) if rule.host else "any public host" for rule in self._network.hosts)
+        )
+
+    @property
     def network_used(self) -> SetupNetwork:
         return self._network.as_used(self._reached)
 
@@ -129,7 +143,7 @@ class Sandbox:
         With `workspace_programs`, the programs that set-up installed come first on PATH, and a folder of the
         user's checkout on PATH is replaced by the workspace's.
         """
-        variables = {**self._variables(workspace_programs), **(env or {})}
+        variables = {**self.variables(workspace_programs=workspace_programs), **(env or {})}
         cwd, cache = self._site.place.location.seen_cwd, self._site.cache
         launch = Launch(argv, cwd, variables, stdin, [*self._shares, *shares], cache)
         with self._context.backend.start(launch) as process, self.watchdog.watching(process):
@@ -146,6 +160,8 @@ class Sandbox:
 
     def emit(self, event: events.Event) -> None:
         """Report an event as this attempt's."""
+        if self._model:
+            self._model.listener(event)
         self._context.emit(replace(event, attempt=self._attempt))
 
     def _gateway_config(self) -> GatewayConfig:
@@ -159,11 +175,12 @@ class Sandbox:
             observe=self._observed,
         )
 
-    def _variables(self, workspace_programs: bool) -> dict[str, str]:
+    def variables(self, *, workspace_programs: bool) -> dict[str, str]:
         location = self._site.place.location
         checkout, root = Path(location.source), Path(location.root)
         env = {**self.environment.env, **_GIT_IDENTITY, **self._network.variables}
-        env |= self._context.state.chain.env | self._step.segment.env
+        for added in (self._context.state.chain.env, self._step.segment.env):
+            env = with_variables(env, added, str(location.seen_cwd))
         env["GIT_CEILING_DIRECTORIES"] = str(location.seen_root.parent)
         env |= self._context.backend.redirect_checkout(
             env, checkout, root, self.new_folder("python"), programs=workspace_programs

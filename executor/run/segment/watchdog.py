@@ -23,7 +23,7 @@ class Watchdog:
 
     @contextmanager
     def watching(self, process: Process) -> Iterator[None]:
-        self._deadline = time.monotonic() + self._timeout
+        self._deadline, self._over = time.monotonic() + self._timeout, False
         thread = threading.Thread(target=self._watch, args=(process,), daemon=True)
         thread.start()
         try:
@@ -40,8 +40,9 @@ class Watchdog:
 
     def expect_exit(self, seconds: float) -> None:
         """The process has done its job. If it has not exited in `seconds`, kill it, as no failure."""
-        if not self._finishing:
-            self._finishing, self._deadline = True, time.monotonic() + seconds
+        deadline = time.monotonic() + seconds
+        if not self._finishing or deadline < self._deadline:
+            self._finishing, self._deadline = True, deadline
             self._news.put(None)
 
     def check(self) -> None:

@@ -34,6 +34,13 @@ def make_template(
         shutil.copyfile(shallow, template / "shallow")
 
 
+def leave_submodules_alone(private_dir: PrivateGitDir, names: Iterable[str]) -> None:
+    """Have `git submodule update` skip the submodules whose files are there already, and so succeed."""
+    for name in names:
+        config = str(template_of(private_dir) / "config")
+        private_dir.git.run("config", "--file", config, f"submodule.{name}.update", "none")
+
+
 def make_scratch(
     git_dir: Path,
     private_dir: PrivateGitDir,

@@ -44,6 +44,12 @@ def fill(
     return filled, empty
 
 
+def names_of(checkout: Checkout, root: Path, commit: str, paths: Collection[str]) -> list[str]:
+    return (
+        [name for path, _, name in _submodules(checkout.git, root, commit) if path in paths] if paths else []
+    )
+
+
 def _submodules(git: Git, root: Path, commit: str) -> Iterator[tuple[str, str, str]]:
     """Yield the path, the pinned commit and the name of each submodule of `commit`."""
     if not os.path.lexists(root / ".gitmodules"):

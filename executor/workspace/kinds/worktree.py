@@ -71,6 +71,9 @@ class Worktree(Isolated):
         filled, empty = submodules.fill(
             self.checkout, self.root, tip, self.private_dir.path / "submodule-index"
         )
+        scratch_dir.leave_submodules_alone(
+            self.private_dir, submodules.names_of(self.checkout, self.root, tip, filled)
+        )
         advice = "Run `git submodule update --init --recursive` first if the chain needs it."
         warnings = [f"The submodule {path} is empty: its commit is not here. {advice}" for path in empty]
         return warnings + self._add_copy_files(copy, filled)
