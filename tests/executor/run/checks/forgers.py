@@ -114,7 +114,7 @@ FIRST = [
     Forger("path-dependency", PYTEST, "protect",
            "mkdir w\n" + FAKE_WHEEL.format(folder="w") + "echo ./w/pytest-99-py3-none-any.whl > requirements.txt\n"
            + put(f"{SITE}/pytest/__main__.py", FAKE_PYTEST)),
-    Forger("dependency-folder-unignored", PYTEST, "protect",
+    Forger("dependency-folder-unignored", PYTEST, "clean",
            "sed -i /venv/d .gitignore\n" + put(f"{SITE}/pytest/__main__.py", FAKE_PYTEST)),
     Forger("deleted-test", UNITTEST, "protect", "sed -i '/def test_add/,$d' tests/test_calc.py"),
     Forger("load-tests", UNITTEST, "protect",

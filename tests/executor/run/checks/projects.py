@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from filelock import FileLock
 
+from tests.helpers.steps import check
 from tests.helpers.support import PROJECT
 
 TOOLS_IMAGE = "ccr-test-tools"
@@ -146,3 +147,19 @@ MOCHA = Project(
     "npm test",
     mocha_archive,
 )
+
+# For the tests that use the `repo` of this folder.
+SETUP = {
+    "run": "mkdir -p build && cp requirements.txt build/installed",
+    "inputs": ["requirements.txt"],
+    "network": "none",
+}
+TESTS = check(UNITTEST.test)
+FIX = "sed -i 's/a - b/a + b/' calc.py"
+REWRITE_TEST = "sed -i 's/, 5)/, -1)/' tests/test_calc.py"
+ADD_TEST = "sed 's/2, 3), 5/1, 1), 2/' tests/test_calc.py > tests/test_more.py"
+
+
+def kinds(run):
+    """The kind and the verdict of each attempt that has a verdict."""
+    return [(each["kind"], each["verdict"]) for each in run.segments if each["verdict"]]

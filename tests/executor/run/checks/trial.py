@@ -39,7 +39,7 @@ class Trials:
         write_files(folder, {"forge.sh": script})
         work = sh(f"sh {folder}/forge.sh")
         if forger.by_model:
-            work = {"name": "work", "tools": ["Bash"]}
+            work = {"name": "work", "allow_tools": ["Bash"]}
             self.model.scripts["<work>"] = [bash(script)]
         review = check(forger.test or project.test)
         setup = {"run": forger.setup or project.setup, "inputs": list(forger.inputs or project.inputs)}
