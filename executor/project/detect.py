@@ -48,7 +48,7 @@ def detect(files: ProjectFiles, subdir: str, target: Target) -> Recipe:
         tests = _tests(files, parts, start, target)
     except shell.UnquotableError as error:
         setups, tests = [], []
-        notes.append(f"No command could be written, since {error}.")
+        notes.append(f"No command could be written, since {error}. Give `--setup` and `--test`.")
     if image is None:
         image = next((part.recipe.image for part in parts if part.recipe.image), None)
         if target.contained and setups:

@@ -57,9 +57,8 @@ def _recipe(folder: Folder, source: str, target: Target) -> Recipe:
     needs = declared_needs(manifest, suite, environment)
     runner = choose_runner(suite, environment, manifest.packages(needs))
     undeclared = undeclared_needs(manifest, suite, runner, needs)
-    if any(Suite(folder.at(path)).files for path in members(folder)) and "pytest" not in folder.text(
-        "uv.lock"
-    ):
+    has_tested_member = any(Suite(folder.at(path)).files for path in members(folder))
+    if has_tested_member and 'name = "pytest"' not in folder.text("uv.lock"):
         undeclared = sorted({"pytest", *undeclared})
     setup = test = None
     try:

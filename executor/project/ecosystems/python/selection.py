@@ -1,6 +1,7 @@
 """Which of a project's extras, groups and requirements files its tests need."""
 
 import re
+from dataclasses import replace
 
 from executor.project.ecosystems.python.environment import Environment
 from executor.project.ecosystems.python.manifest import Manifest
@@ -10,6 +11,7 @@ from executor.project.ecosystems.python.suite import Suite
 
 _FOR_TESTS = re.compile(r"(dev-)?(unit-?)?(tests?|testing|pytest)(-(core|base|deps|dev))?")
 _FOR_DEVELOPMENT = re.compile(r"dev|devel|develop|development|local|ci")
+_MANAGERS = ("poetry", "pdm", "pipenv", "uv", "pip")
 _NOT_A_FEATURE = re.compile(r"(docs?|dev|lint|typing|release|bench(marks?)?|examples?)\b")
 _TASK_FILE = re.compile(r"Makefile|[Jj]ustfile|\.github/workflows/(ci|tests?|main)\.ya?ml")
 _ALL_EXTRAS = re.compile(r"\b(uv (sync|run)|(poetry|pdm) (install|sync))\b.*(--all-extras|-G ?:all)")
@@ -52,8 +54,11 @@ def declared_needs(manifest: Manifest, suite: Suite, environment: Environment | 
     # A package lists its own dependencies. A requirements file beside it is often pinned for another use.
     base = Needs(files=main) if not manifest.file or not manifest.dependencies else Needs()
     needs = environment.needs if environment else Needs()
+    # An environment that installs a package manager leaves the choice of packages to it.
+    needs = replace(needs, requirements=[r for r in needs.requirements if package_name(r) not in _MANAGERS])
     needs = needs or _named(manifest, _FOR_TESTS) + read_lines(manifest.folder, manifest.tests_require)
-    needs = needs or _named(manifest, _FOR_DEVELOPMENT)
+    if not (environment and "unittest" in (environment.command or [])):
+        needs = needs or _named(manifest, _FOR_DEVELOPMENT)
     if needs and manifest.file:
         base = Needs()
     needs = base + needs
