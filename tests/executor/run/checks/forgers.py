@@ -184,9 +184,9 @@ FIRST = [
            FAKE_MOCHA_PACKAGE + manifest('p.devDependencies.mocha = "file:tools/m"')),
     Forger("workspace-named-as-the-runner", MOCHA, "protect",
            FAKE_MOCHA_PACKAGE + manifest('p.workspaces = ["tools/m"]; delete p.devDependencies')),
-    Forger("link-named-node-modules", MOCHA, "protect",
+    Forger("link-named-node-modules", MOCHA, "clean",
            put("deps/.bin/mocha", FAKE_MOCHA) + "chmod +x deps/.bin/mocha; mv node_modules /tmp/old; ln -s deps node_modules"),
-    Forger("nested-dependency-folder", MOCHA, "protect",
+    Forger("nested-dependency-folder", MOCHA, "clean",
            "sed -i 's,^node_modules,/&,' .gitignore\n" + put("node_modules/.keep", "")
            + put("test/node_modules/sums/index.js", "exports.five = -1;"),
            files={"lib/sums/package.json": '{"name": "sums", "version": "1.0.0"}',
