@@ -26,6 +26,8 @@ from executor.workspace.unsealed import keep_copy
 
 _FILE = "left-by-setup.json"
 _COPIES = "left-by-setup"
+_NO_FILE = "other"
+"""In place of the content of a folder or a pipe."""
 _LOCK_FILE = re.compile(
     r".*([.-]lock(b|file|\.json|\.ya?ml|\.toml)?|shrinkwrap\.json|go(\.work)?\.sum)|pylock\..*toml"
 )
@@ -59,8 +61,9 @@ class LeftBySetup:
                 left.stamps[path] = value
         left.first_contents, left.clones = dict(left.contents), list(_clones(root, files.added))
         cls.forget(store)
-        for path in filter(left.contents.get, left.contents):
-            keep_copy(root / path, store / _COPIES / path)
+        for path, content in left.contents.items():
+            if content not in ("", _NO_FILE):
+                keep_copy(root / path, store / _COPIES / path)
         left.save(store)
 
     @staticmethod
@@ -106,7 +109,7 @@ class LeftBySetup:
             in_the_way = blocking_parent(root, path) or is_folder(root / path)
             if not in_the_way and _content(root, path) != self.contents[path]:
                 remove_tree(root / path)
-                if self.contents[path]:
+                if self.contents[path] not in ("", _NO_FILE):
                     keep_copy(store / _COPIES / path, root / path)
 
     def _not_work(self, entries: Mapping[str, str]) -> list[str]:
@@ -159,4 +162,6 @@ def _content(root: Path, path: str) -> str:
         return ""
     if stat.S_ISREG(info.st_mode):
         ensure_access(root / path, os.R_OK)
+    elif not stat.S_ISLNK(info.st_mode):
+        return _NO_FILE
     return f"{info.st_mode & stat.S_IXUSR} {blob_name(root / path, like='0' * 40)}"

@@ -11,7 +11,15 @@ from executor.errors import CcrError
 from executor.programs import find_program
 from executor.workspace.file_stamps import Stamps, stamp_of
 from executor.workspace.protocol import NOTES
-from executor.workspace.safe_files import blocking_parent, is_folder, lstat_or_none, remove_tree, walk
+from executor.workspace.safe_files import (
+    blocking_parent,
+    ensure_access,
+    is_folder,
+    lstat_or_none,
+    parents_of,
+    remove_tree,
+    walk,
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,7 @@ class Watch:
             if self._passes_over(folder):
                 return False
             folders.add(folder)
+            ensure_access(self._root / folder, os.R_OK | os.X_OK)
             return enter_new or folder in self._folders
 
         found = walk(self._root, enter)
@@ -60,6 +69,19 @@ class Watch:
         if path.rpartition("/")[2].lower() in (".git", NOTES):
             self.passed_over.add(path)
         return path in self.passed_over
+
+
+def make_readable(top: Path) -> None:
+    """Let the owner read `top` and all below it, since a file that ccr cannot see would become work."""
+
+    def enter(folder: str) -> bool:
+        ensure_access(top / folder, os.R_OK | os.X_OK)
+        return True
+
+    paths = (top / path for path, _ in walk(top, enter)) if is_folder(top) and enter("") else [top]
+    for path in paths:
+        if not path.is_symlink():
+            ensure_access(path, os.R_OK)
 
 
 def copy_out(files: SetupFiles, root: Path, into: Path) -> None:
@@ -85,6 +107,9 @@ def copy_in(files: SetupFiles, stored: Path, root: Path, entries: Mapping[str, s
         remove_tree(root / path)
     for path in rewritten:
         copy_tree(stored / path, root / path)
+    for folder in {folder for path in deleted for folder in parents_of(path)}.intersection(files.added):
+        if is_folder(root / folder) and not blocking_parent(root, folder) and not any(walk(root / folder)):
+            remove_tree(root / folder)  # Set-up put a file or a link in its place.
     added = [new for path in files.added for new in _copy_missing(stored, root, path)]
     return SetupFiles(added, rewritten, deleted)
 

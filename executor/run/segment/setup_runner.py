@@ -98,7 +98,10 @@ class SetupRunner:
             state.setup_network = sandbox.network_used
         files = watch.changes(self._entries())
         written = (*files.added, *files.rewritten, *watch.passed_over)
-        if found := find_secret(secrets, [self._cache, *(self._root / path for path in written)]):
+        left = [self._cache, *(self._root / path for path in written)]
+        for top in left:
+            setup_files.make_readable(top)
+        if found := find_secret(secrets, left):
             raise Halt(
                 "error",
                 f"It left the secret {found[0]} in {found[1]}, where an agent could read it, so all that it "

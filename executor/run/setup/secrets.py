@@ -9,7 +9,7 @@ from urllib.parse import quote
 from executor.errors import UsageError
 from executor.run.record.state import RunState
 from executor.run.record.store import SHORTEST_SECRET
-from executor.workspace.safe_files import ensure_access, is_folder, open_regular, walk
+from executor.workspace.safe_files import is_folder, open_regular, walk
 
 _CHUNK = 1 << 20
 
@@ -29,7 +29,10 @@ def secrets_for(state: RunState) -> dict[str, str]:
 
 
 def find_secret(secrets: Mapping[str, str], tops: Iterable[Path]) -> tuple[str, Path] | None:
-    """Return the name of a secret that lies in or below one of `tops`, and the file that holds it."""
+    """Return the name of a secret that lies in or below one of `tops`, and the file that holds it.
+
+    All of them must be readable.
+    """
     spellings = {spelling: name for name, value in secrets.items() for spelling in _spellings(value.strip())}
     overlap = max(map(len, spellings), default=0)
     for path in (path for top in tops if spellings for path in _with_all_below(top)):
@@ -50,7 +53,6 @@ def _with_all_below(top: Path) -> list[Path]:
     folders = []
 
     def enter(folder: str) -> bool:
-        ensure_access(top / folder, os.R_OK | os.X_OK)
         folders.append(top / folder)
         return True
 
@@ -63,7 +65,6 @@ def _pieces(path: Path, overlap: int) -> Iterator[bytes]:
     if path.is_symlink():
         yield os.fsencode(os.readlink(path))
         return
-    ensure_access(path, os.R_OK)
     if file := open_regular(path):
         with file:
             piece = b""

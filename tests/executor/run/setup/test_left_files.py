@@ -41,9 +41,13 @@ def test_only_what_a_segment_changes_is_merged_or_saved(both):
 @pytest.mark.docker
 def test_a_stored_entry_never_overwrites_a_tracked_file_of_another_commit(boxed):
     boxed.user.commit(boxed.repo, TRACKED)
-    setup = offline(LEAVE, inputs=["README.md"])
+    boxed.user.commit(boxed.repo, {"was-file": "committed\n", "was-folder/inner": "committed\n"})
+    replace = "rm -r was-file was-folder; mkdir was-file; touch was-file/inner; ln -s docs was-folder"
+    setup = offline(f"{LEAVE}{replace}; chmod 0 generated/b.txt generated", inputs=["README.md"])
     boxed.run(sh("true"), setup=setup).ended(0, "no-changes")
-    same = boxed.run(sh(SHOW), setup=setup).ended(0, "no-changes")
+    same = boxed.run(sh(f"{SHOW}; test -L was-folder -a -f was-file/inner"), setup=setup).ended(
+        0, "no-changes"
+    )
     assert cached(same) and said(same) == AS_LEFT and same.saved == []
 
     names = ("rewritten.txt", "deleted.txt", "docs/new.txt", "generated/a.txt")

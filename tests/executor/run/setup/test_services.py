@@ -59,7 +59,10 @@ def test_a_failed_service_is_reported_with_its_log_before_a_model_is_called(boxe
     broken = web(boxed) | {"command": ["sh", "-c", "echo The disk is missing.; exit 7"]}
     run = boxed.run({"name": "edit"}, services={"web": broken}).ended(1, "error")
     assert "web ended with exit status 7" in run.message and "The disk is missing." in run.message
-    assert model.requests == [] == boxed.containers()
+    run = boxed.run(IDLE, services={"web": web(boxed) | {"ready": "false", "timeout": "0.2s"}}).ended(
+        1, "error"
+    )
+    assert "web was not ready within" in run.message and model.requests == [] == boxed.containers()
 
 
 def test_the_worktree_backend_refuses_services(host):
@@ -81,6 +84,7 @@ def own_image(engine, boxed):
         engine.images.remove(made.id)
 
 
+@pytest.mark.needs("docker")
 def test_a_client_from_debian_talks_to_a_real_postgresql(boxed, engine, own_image):
     if not engine.images.list("ccr-test-postgres"):
         missing("the image ccr-test-postgres, which .ci/images.sh makes")
