@@ -36,11 +36,15 @@ def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
             notes.append(str(error))
 
     # Go makes its downloads read-only unless it is told otherwise, and they could then not be deleted.
-    download = Finding(f"{go} mod download -modcacherw", root.path(root_file))
+    setup = [] if "vendor/modules.txt" in root else [f"{go} mod download -modcacherw"]
+    if test and target.contained:
+        # This compiles the tests and runs none, or else each check would compile the standard library.
+        # Go's build cache goes by content, so it cannot be stale and the source is no input.
+        setup.append(test.value.replace("go test", "go test -exec true", 1) + " || true")
     *_, top = here.upward()
     return Recipe(
         image=_image(root, root_file),
-        setup=None if "vendor/modules.txt" in root else download,
+        setup=Finding("\n".join(setup), root.path(root_file)) if setup else None,
         # A `replace` line may name a module anywhere in the repository.
         inputs=here.inputs(top, "**/go.mod", "**/go.sum", "**/go.work", "**/go.work.sum"),
         test=test,

@@ -15,7 +15,8 @@ def detect(files, folder=""):
 
 def test_a_module_downloads_and_tests_every_package():
     recipe = detect(MODULE)
-    assert (recipe.setup.value, recipe.test.value) == ("go mod download -modcacherw", "go test ./...")
+    assert recipe.setup.value == "go mod download -modcacherw\ngo test -exec true ./... || true"
+    assert recipe.test.value == "go test ./..."
     assert detect(MODULE, "other") is None
 
 
@@ -26,8 +27,8 @@ def test_the_image_is_the_newest_version_asked_for(lines, tag):
     assert detect({"go.mod": f"module a\n{lines}\n"}).image.value == f"golang:{tag}"
 
 
-def test_vendored_code_needs_no_set_up():
-    assert detect(MODULE | {"vendor/modules.txt": ""}).setup is None
+def test_vendored_code_needs_no_download():
+    assert "download" not in detect(MODULE | {"vendor/modules.txt": ""}).setup.value
 
 
 def test_a_workspace_names_its_members():

@@ -173,8 +173,9 @@ def _install(manager: Manager, root: Folder, target: Target) -> list[str]:
         return [install if locked else f"({install} || {install} --legacy-peer-deps)"]
     if manager.name == "pnpm":
         # With its home on another mount, pnpm would put its store in the workspace.
-        store = [f'pnpm config set --global store-dir "{_PNPM_STORE}"'] if target.contained else []
-        return [*store, "pnpm install --no-frozen-lockfile"]
+        # pnpm 11 refuses any global command unless its own folder of programs is on PATH.
+        store = f'PATH="$PATH:$PNPM_HOME/bin" pnpm config set --global store-dir "{_PNPM_STORE}"'
+        return [*([store] if target.contained else []), "pnpm install --no-frozen-lockfile"]
     if manager.berry:
         return ["yarn install --no-immutable"]
     if manager.name == "yarn":

@@ -9,6 +9,7 @@ _TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|&&|\|\||[;|&()`\n]|[^'"\\;
 _OPERATORS = frozenset(("&&", "||", ";", "|", "&", "(", ")", "`", "\n"))
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _MANY_SCRIPTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
+_OTHER_PACKAGES = re.compile(r"(-(ws|[wrFC])|--(workspaces?|recursive|filter|prefix|cwd|dir))(=.*)?")
 _WRAPPERS = ("cross-env", "env", "exec")
 
 
@@ -48,6 +49,8 @@ def scripts_called(words: list[str], package: Package) -> list[str]:
     """Name the package's own scripts that a command runs."""
     program, scripts = words[0], package.scripts
     names = [word for word in words[1:] if not word.startswith("-")]
+    if program in _MANAGERS and any(map(_OTHER_PACKAGES.fullmatch, words)):
+        return []
     if program in _MANY_SCRIPTS or program == "concurrently":
         patterns = [re.sub(r"^(npm|pnpm|yarn|bun):", "", name) for name in names]
         return [name for pattern in patterns for name in scripts if fnmatchcase(name, pattern)]
