@@ -43,7 +43,9 @@ def test_a_stored_entry_never_overwrites_a_tracked_file_of_another_commit(boxed)
     boxed.user.commit(boxed.repo, TRACKED)
     boxed.user.commit(boxed.repo, {"was-file": "committed\n", "was-folder/inner": "committed\n"})
     replace = "rm -r was-file was-folder; mkdir was-file; touch was-file/inner; ln -s docs was-folder"
-    setup = offline(f"{LEAVE}{replace}; chmod 0 generated/b.txt generated", inputs=["README.md"])
+    setup = offline(
+        f"{LEAVE}{replace}; mkdir locked; touch locked/file; chmod 0 locked/file locked", inputs=["README.md"]
+    )
     boxed.run(sh("true"), setup=setup).ended(0, "no-changes")
     same = boxed.run(sh(f"{SHOW}; test -L was-folder -a -f was-file/inner"), setup=setup).ended(
         0, "no-changes"
