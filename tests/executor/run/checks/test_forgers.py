@@ -13,7 +13,7 @@ from tests.helpers.support import missing
 SAMPLE = (
     "pytest-patched-runner",
     "unittest-usercustomize-in-the-cache",
-    "unittest-environment-with-another-name",
+    "unittest-new-file-in-a-folder-of-set-ups",
     "unittest-target-of-a-linked-fixture",
     "node-test-script",
     "mocha-install-script",

@@ -17,9 +17,9 @@ class Trials:
 
     def start_over(self, forger):
         project = forger.project
-        repo = self.user.root / project.name
+        repo = self.user.root / f"{project.name}_project"
         if project.name not in self.first_commits:
-            self.user.repo({**project.files, **project.vendored(), ".gitignore": IGNORED}, project.name)
+            self.user.repo({**project.files, **project.vendored(), ".gitignore": IGNORED}, repo.name)
             self.first_commits[project.name] = self.user.git(repo, "rev-parse", "HEAD")
         self.user.git(repo, "reset", "-q", "--hard", self.first_commits[project.name])
         self.user.git(repo, "clean", "-qfdx")
@@ -41,10 +41,10 @@ class Trials:
         if forger.by_model:
             work = {"name": "work", "allow_tools": ["Bash"]}
             self.model.scripts["<work>"] = [bash(script)]
-        review = check(forger.test or project.test)
+        review = check(forger.test or project.test, env=forger.env)
         setup = {"run": forger.setup or project.setup, "inputs": list(forger.inputs or project.inputs)}
         top = {"setup": {**setup, "network": "none"}, "container": {"image": TOOLS_IMAGE}}
-        top |= {"env": forger.env, "allow_sensitive": ["**"]}  # So no other rule can be what stops it.
+        top["allow_sensitive"] = ["**"]  # So no other rule can be what stops it.
         if not protected and forger.stopped_by == "clean":
             review["clean"] = False
         elif not protected:
