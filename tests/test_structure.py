@@ -15,7 +15,8 @@ from tests.helpers.support import PROJECT
 
 NAMES = {*BACKENDS, *TRAITS}
 OF_CLAUDE_CODE = re.compile(
-    r"CLAUDE_CO|CLAUDE\.md|ANTHROPIC_MODEL|stream-json|_bundled|hook_event_name|tool_input|tool_use|--setting"
+    r"CLAUDE_CO|CLAUDE\.md|ANTHROPIC_MODEL|stream-json|_bundled|hook_event_name|tool_input|tool_use"
+    r"|--setting(s=|-)"
 )
 
 

@@ -47,7 +47,13 @@ def sandbox_environment(
     env["PATH"] = ":".join([image.get("PATH", _PATH), *(f"{CACHE}/{folder}" for folder in _PROGRAMS)])
     env["MAVEN_OPTS"] = f"{image.get('MAVEN_OPTS', '')} -Dmaven.repo.local={CACHE}/maven/repository".strip()
     # The system's packages are read-only here, so pip falls back on a user install.
-    env |= {"HOME": HOME, "TMPDIR": TMP, "SHELL": bash, "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    env |= {
+        "CCR_CACHE_DIR": CACHE,
+        "HOME": HOME,
+        "TMPDIR": TMP,
+        "SHELL": bash,
+        "PIP_BREAK_SYSTEM_PACKAGES": "1",
+    }
     proxy = {
         "http_proxy": gateway_url,
         "https_proxy": gateway_url,

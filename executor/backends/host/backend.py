@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from containers.contents import ServiceUse
@@ -78,6 +79,8 @@ class HostBackend:
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
+        cache = launch.cache or self._config.cache
+        launch = replace(launch, env={**launch.env, "CCR_CACHE_DIR": str(cache)})
         try:
             tree = ProcessTree(launch, self._config.folder)
         except (OSError, ValueError) as error:

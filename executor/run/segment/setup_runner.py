@@ -57,7 +57,7 @@ class SetupRunner:
         if entry := self._store.named(state.setup_entry):
             return self._copy(entry)
         is_users_own = workspace.head() == workspace.commits.base or not any(
-            each.used_model for each in state.attempts
+            each.kind == "segment" for each in state.attempts
         )
         if not is_users_own:
             return self._install(is_users_own=False)

@@ -29,7 +29,9 @@ def detect_for(state: RunState, files: ProjectFiles) -> list[str]:
     if not recipe.test and any(map(chain.detects_command, chain.segments)):
         advice = "Write it in place of `run: auto`." if state.chain_file else "Give it with --test COMMAND."
         raise UsageError(
-            "\n".join([f"ccr cannot tell which command runs this project's tests. {advice}", *recipe.notes])
+            "\n".join(
+                [f"The command that runs this project's tests cannot be detected. {advice}", *recipe.notes]
+            )
         )
     if chain.container.names_an_image or os.environ.get("CCR_IMAGE") or not state.contained:
         recipe = replace(recipe, image=None)

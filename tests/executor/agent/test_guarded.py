@@ -44,7 +44,7 @@ def test_each_gate_blocks_and_the_segment_goes_on(both, model, user):
         bash("echo x > denied.txt # npm publish"),
         bash("cd .. && echo x > escaped.txt"),
         read(user.root / "outside/secret.txt"),
-        write(both.repo / "in-the-checkout.txt"),
+        write(user.root / "beside-the-checkout.txt"),
         write("sub/.git/config"),
     ]
     model.scripts = {"<edit>": [*blocked, write("after.txt")]}

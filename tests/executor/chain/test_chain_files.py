@@ -9,11 +9,12 @@ import yaml
 
 from executor.chain.load import load_chain
 from executor.chain.schema import AllowedPath, Chain, ContainerSettings, Retry, Segment, json_schema
-from executor.chain.templates import TEMPLATES, render
+from executor.chain.templates import TEMPLATES, Findings, render
 from tests.executor.chain.test_load import EVERY_KEY
-from tests.helpers.support import PROJECT, write_files
+from tests.helpers.support import PROJECT, WINDOWS, write_files
 
 URL = "http://127.0.0.1:9"
+FOUND = Findings(("node:22", "a\nb: c"), ("npm ci\nnpm run 'x: #y'", "a"), ["*.lock"], ("*test # all", "a"))
 REFERENCE = PROJECT / "docs" / "chain-file.md"
 
 
@@ -56,12 +57,33 @@ def test_an_unknown_template_lists_the_known_ones(user):
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
-def test_a_template_loads_with_no_warning_and_fits_the_schema(load, name):
-    text = render(name, "null")
+@pytest.mark.parametrize("found", [Findings(), FOUND], ids=["nothing found", "all found"])
+def test_a_template_loads_with_no_warning_and_fits_the_schema(load, name, found):
+    text = render(name, "null", found)
     loaded = load(text)
     assert (loaded.chain.name, loaded.warnings) == (name, [])
     assert {segment.profile for segment in loaded.chain.segments if segment.prompt} == {"null"}
     jsonschema.validate(yaml.safe_load(text), json_schema())
+
+
+@pytest.mark.parametrize("name", ["plan-impl-review", "fix-until-green"])
+def test_what_was_detected_stays_text_in_a_template(load, name):
+    chain = load(render(name, None, FOUND)).chain
+    assert (chain.container.image, chain.setup.run, chain.setup.inputs) == (
+        "node:22",
+        FOUND.setup[0],
+        ("*.lock",),
+    )
+    assert [each.run for each in chain.segments if chain.is_clean(each)] == ["*test # all"]
+
+
+def test_init_writes_what_it_detects_in_a_node_repository(user):
+    repo = user.repo({"package.json": '{"scripts": {"test": "node --test"}}', ".nvmrc": "20\n"})
+    user.ccr("chain", "init", "fix-until-green", cwd=repo, env={"CCR_IMAGE": ""}, check=True)
+    chain = load_chain(repo / "fix-until-green.chain.yaml").chain
+    assert "npm install" in chain.setup.run and "/package.json" in chain.setup.inputs
+    assert "npm test" in chain.segments[1].run
+    assert chain.container.image == (None if WINDOWS else "node:20")
 
 
 def test_the_printed_schema_takes_every_key_and_catches_mistakes(user):
@@ -83,7 +105,7 @@ def test_the_reference_lists_every_key_and_its_examples_load(load):
     keys = {
         key for part in (Chain, ContainerSettings, Segment, AllowedPath, Retry) for key in part.file_keys()
     }
-    assert {key for key in keys if not re.search(rf"`(\w+\.)?{key}`", page)} == set()
+    assert {key for key in keys if not re.search(rf"`(\w*\.)?{key}`", page)} == set()
     examples = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     assert examples
     assert [load(example).warnings for example in examples] == [[]] * len(examples)

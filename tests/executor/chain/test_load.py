@@ -51,7 +51,12 @@ def test_every_key_is_read_with_its_type(load):
         "app",
         5,
     )
-    assert chain.container.model_dump() == {"image": "node:22", "memory": 3 << 29, "cpus": 2, "pids": 64}
+    assert chain.container.model_dump(exclude_defaults=True) == {
+        "image": "node:22",
+        "memory": 3 << 29,
+        "cpus": 2,
+        "pids": 64,
+    }
     assert (chain.copy_files, chain.allow_sensitive) == ((".env.test",), (".github/workflows/*",))
     assert deps.allow_hosts == ("packages.example.com", "*.example.org", "localhost:8080")
     assert implement.allow_tools == ("Read", "Write", "Bash(git diff:*)")

@@ -45,12 +45,16 @@ def test_plan_impl_review_runs_as_it_is_written(host, user, model):
 
 @pytest.fixture
 def fix_until_green(user, model, real_repo):
-    """The template with a real project's commands put in, and a bug planted in that project."""
+    """The template with one of a real project's test modules put in, and a bug planted in that project."""
     source = (real_repo / "idna/intranges.py").read_text()
     user.commit(real_repo, {"idna/intranges.py": source.replace(SOUND, BROKEN)}, "Plant a bug")
-    path = init(user, "fix-until-green")
-    text = path.read_text().replace("-m pytest --version", "--version")
-    path.write_text(text.replace("-m pytest -q", "-m unittest tests.test_intranges"))
+    return with_tests(init(user, "fix-until-green"), "python3 -m unittest tests.test_intranges")
+
+
+def with_tests(path, command):
+    path.write_text(
+        path.read_text().replace("setup: auto", "setup: none").replace("run: auto", f"run: {command}")
+    )
     return path
 
 
@@ -59,7 +63,7 @@ def test_fix_until_green_hands_the_failures_to_a_second_attempt_and_merges(
     both, model, real_repo, fix_until_green
 ):
     def fix_once_shown_the_failure(request):
-        if "FAIL: test_simple" not in request.prompt:
+        if "FAIL: test_simple" not in request.prompt.partition("<review>")[2]:
             return Say("It looks fine to me.")
         return Call("Edit", {"file_path": "idna/intranges.py", "old_string": BROKEN, "new_string": SOUND})
 
@@ -71,7 +75,7 @@ def test_fix_until_green_hands_the_failures_to_a_second_attempt_and_merges(
     run = run_file(both, fix_until_green, "--input", "Ranges are off by one.").ended(0, "passed")
 
     assert [(each["name"], each["attempt"], each["verdict"]) for each in run.segments] == [
-        ("setup", 1, None),
+        ("tests", 1, "needs-work"),
         ("fix", 1, None),
         ("tests", 1, "needs-work"),
         ("fix", 2, None),
@@ -90,16 +94,20 @@ def test_fix_until_green_stops_after_its_rounds_if_the_agent_never_fixes_it(
     model.scripts = {FIX: [bash("echo tried >> notes.txt")]}
     run = run_file(host, fix_until_green, "--input", "Ranges are off by one.").ended(3, "review")
 
-    assert [name for name, _ in run.attempts] == ["setup", *["fix", "tests"] * 4]
-    assert ["FAILED" in each.prompt for each in first_requests(model, FIX)] == [False, True, True, True]
+    assert [name for name, _ in run.attempts] == ["tests", *["fix", "tests"] * 4]
+    assert ["did not pass review" in each.prompt for each in first_requests(model, FIX)] == [
+        False,
+        True,
+        True,
+        True,
+    ]
     assert (run.status, (run.work / "notes.txt").read_text()) == ("kept", "tried\n" * 4)
     assert host.git("log", "-1", "--format=%s") == "Plant a bug"
 
 
 def test_fix_until_green_calls_no_model_if_the_tests_cannot_run(host, user, model):
-    path = init(user, "fix-until-green")
-    path.write_text(path.read_text().replace("-m pytest", "-m no_such_runner"))
-    assert run_file(host, path, "--input", "Anything").ended(1, "error").attempts == [("setup", "failed")]
+    path = with_tests(init(user, "fix-until-green"), "no-such-runner")
+    assert run_file(host, path, "--input", "Anything").ended(1, "error").attempts == [("tests", "failed")]
     assert model.requests == []
 
 

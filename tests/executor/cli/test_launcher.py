@@ -116,7 +116,7 @@ def test_a_command_wins_over_a_profile_which_keeps_its_qualified_name(user, own_
     [
         (["fix.yaml"], "ccr chain fix.yaml"),
         (["chian", "fix.yaml"], "`ccr chain`"),
-        (["run"], "ccr chain FILE"),
+        (["init"], "ccr chain init"),
         (["runner"], "custom:runner-a, custom:runner-b"),
         ([], "needs a terminal"),
         (["ci"], "CI_KEY"),

@@ -45,10 +45,10 @@ def test_several_lock_files_give_a_note():
 
 def test_on_the_host_a_manager_goes_into_the_cache_and_no_cache_is_deleted():
     recipe = detect(others={"pnpm-lock.yaml": ""}, target=HOST)
-    assert '--prefix "$XDG_CACHE_HOME/node-tools"' in recipe.setup.value
+    assert '--prefix "$CCR_CACHE_DIR/node-tools"' in recipe.setup.value
     assert "rm " not in recipe.setup.value
     assert "config set" not in recipe.setup.value
-    assert recipe.test.value.startswith('export PATH="$XDG_CACHE_HOME/node-tools/bin:$PATH"')
+    assert recipe.test.value.startswith('export PATH="$CCR_CACHE_DIR/node-tools/bin:$PATH"')
 
 
 @pytest.mark.parametrize(("settings", "kept"), [("", True), ("nodeLinker: node-modules", False)])

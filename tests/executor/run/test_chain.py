@@ -240,4 +240,7 @@ def test_the_demo_fixes_its_project_and_shows_two_blocks(user, has_engine):
     assert ("uses the worktree backend" in done.stderr) != has_engine
     assert "BLOCKED Bash git push" in done.stderr and "BLOCKED Read" in done.stderr
     assert "test fails" in done.stderr and "test passes" in done.stdout and "Merged." in done.stdout
+    assert (
+        "tests: needs-work" in done.stderr and "ignored files of the agent's: local/rules.py" in done.stderr
+    )
     assert not [*user.tmp.iterdir(), *user.home.glob(".ccr")]

@@ -22,7 +22,7 @@ LOCK_FILES = {
 _SETTINGS_FILES = {PNPM_WORKSPACE: "pnpm", ".yarnrc.yml": "yarn", "bunfig.toml": "bun"}
 _VERSION = r"[0-9]{1,4}(?:\.[0-9]{1,4}){0,2}(?:-[a-z]+\.[0-9]{1,4})?"
 _PNPM_FOR_LOCK = {"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}
-_TOOLS = "$XDG_CACHE_HOME/node-tools"
+_TOOLS = "$CCR_CACHE_DIR/node-tools"
 _PNPM_STORE = "$XDG_CACHE_HOME/pnpm-store"
 _QUIET = "--no-audit --no-fund"
 
