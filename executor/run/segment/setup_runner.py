@@ -57,7 +57,7 @@ class SetupRunner:
         if entry := self._store.named(state.setup_entry):
             return self._copy(entry)
         is_users_own = workspace.head() == workspace.commits.base or not any(
-            each.used_model for each in state.attempts
+            each.kind == "segment" for each in state.attempts
         )
         if not is_users_own:
             return self._install(is_users_own=False)
@@ -98,7 +98,10 @@ class SetupRunner:
             state.setup_network = sandbox.network_used
         files = watch.changes(self._entries())
         written = (*files.added, *files.rewritten, *watch.passed_over)
-        if found := find_secret(secrets, [self._cache, *(self._root / path for path in written)]):
+        left = [self._cache, *(self._root / path for path in written)]
+        for top in left:
+            setup_files.make_readable(top)
+        if found := find_secret(secrets, left):
             raise Halt(
                 "error",
                 f"It left the secret {found[0]} in {found[1]}, where an agent could read it, so all that it "
