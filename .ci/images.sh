@@ -3,12 +3,13 @@
 # so that no image registry is needed. An image that exists is left as it is.
 #   ccr-test-tools     Node 20 with npm and corepack, make, a C and C++ compiler, and Python's headers
 #   ccr-test-postgres  a PostgreSQL server that starts as the official image does
+#   ccr-test-runtimes  ccr-test-tools with a JDK, Maven, Yarn 4, Playwright, Chromium and the MCP SDK
 #   ccr-test-go, ccr-test-rust, ccr-test-java (with Maven and Gradle), each only when it is named
 # Usage: images.sh RIG [NAME...]
 set -eu
 rig=$(realpath -m "${1:?usage: images.sh RIG [NAME...]}")
 shift
-[ $# -gt 0 ] || set -- ccr-test-tools ccr-test-postgres
+[ $# -gt 0 ] || set -- ccr-test-tools ccr-test-postgres ccr-test-runtimes
 export DOCKER_HOST="unix://$rig/docker.sock"
 builder=ccr-image-builder-$$
 trap 'docker rm --force "$builder" >/dev/null 2>&1' EXIT
@@ -41,7 +42,7 @@ build() {
     if ! docker run --name "$builder" --network host \
         --volume "$(command -v micromamba):/mnt/micromamba:ro" \
         --volume /etc/ssl/certs/ca-certificates.crt:/mnt/ca-certificates.crt:ro \
-        ccr-test-base sh -c "$prelude$(cat)" >"$rig/$image.log" 2>&1; then
+        "${base:-ccr-test-base}" sh -c "$prelude$(cat)" >"$rig/$image.log" 2>&1; then
         tail -n 40 "$rig/$image.log" >&2
         exit 1
     fi
@@ -95,6 +96,18 @@ chmod +x /usr/local/bin/docker-entrypoint.sh
 END
 }
 
+runtimes() {
+    base=ccr-test-tools build ccr-test-runtimes --change 'ENV PYTHONUSERBASE=/opt/baked' <<'END'
+npm install --prefix /opt/node --no-audit --no-fund --cache /tmp/npm @yarnpkg/cli-dist@4 @playwright/test@1 &
+debian default-jdk-headless maven chromium python3-pip
+wait $!
+ln -s /opt/node/node_modules/.bin/yarn /opt/node/node_modules/.bin/playwright /usr/local/bin/
+PYTHONUSERBASE=/opt/baked PIP_CERT=/etc/ssl/certs/ca-certificates.crt \
+    pip install --quiet --no-cache-dir --user --break-system-packages 'mcp>=2,<3'
+rm -rf /tmp/npm
+END
+}
+
 go() {
     build ccr-test-go --change 'ENV GOTOOLCHAIN=local' <<'END'
 conda go-nocgo
@@ -120,7 +133,7 @@ END
 
 for name; do
     case $name in
-    ccr-test-tools | ccr-test-postgres | ccr-test-go | ccr-test-rust | ccr-test-java)
+    ccr-test-tools | ccr-test-postgres | ccr-test-runtimes | ccr-test-go | ccr-test-rust | ccr-test-java)
         docker image inspect "$name" >/dev/null 2>&1 || "${name#ccr-test-}"
         ;;
     *)

@@ -101,9 +101,8 @@ class RunContainers:
 
     def environment(self, gateway_url: str, *, reaches_host: bool) -> dict[str, str]:
         names = self._service_names
-        env = self._trust | sandbox_environment(
-            self.image.env, gateway_url, self.bash, names, reaches_host=reaches_host
-        )
+        env = sandbox_environment(self.image.env, gateway_url, self.bash, names, reaches_host=reaches_host)
+        env |= self._trust
         if self._trust:
             env["JAVA_TOOL_OPTIONS"] += f" -Djavax.net.ssl.trustStore={certificates.JAVA_STORE}"
         return env

@@ -80,6 +80,10 @@ class ContainerBackend:
         """A container cannot see the user's checkout, so there is nothing to redirect."""
         return {}
 
+    def prepare_cache(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._containers.fill_cache(Share(folder, target=Path(sandbox.CACHE)))
+
     def shell(self, command: str, *, strict: Strictness = False) -> list[str]:
         return [self._containers.bash, *bash_arguments(command, strict)]
 
@@ -91,9 +95,8 @@ class ContainerBackend:
             for share in launch.shares
         ]
         cache = launch.cache or self._config.cache
-        cache.mkdir(parents=True, exist_ok=True)
+        self.prepare_cache(cache)
         shares.append(Share(cache, target=Path(sandbox.CACHE)))
-        self._containers.fill_cache(shares[-1])
         with self._containers.run(launch.argv, launch.cwd, launch.env, shares) as container:
             container.feed(launch.stdin)
             yield _ContainerProcess(container, self._containers)

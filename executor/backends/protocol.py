@@ -163,6 +163,9 @@ class Backend(Protocol):
         That covers Python's imports and, with `programs`, PATH. Helper files go into `folder`.
         """
 
+    def prepare_cache(self, folder: Path) -> None:
+        """Make `folder` fit to be a cache folder, in the open environment. `start` does so for its own."""
+
     def shell(self, command: str, *, strict: Strictness = False) -> list[str]:
         """Return the argv that runs `command` in the shell."""
 

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 from containers.gateway.network import Network
+from tests.helpers.support import write_files
 
 MESSAGE = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 
@@ -176,3 +177,25 @@ def write_certificate(path):
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     path.write_bytes(certificate.public_bytes(pem) + private)
     return path
+
+
+# Python loads this into ccr at its start. Whatever address ccr dials, it gets the test's own server.
+SUPPLIED_NETWORK = """
+import json, os, socket
+names, port = json.loads(os.environ["TEST_NETWORK"])
+look_up, connect = socket.getaddrinfo, socket.socket.connect
+def resolve(host, *args, **options):
+    if host not in names and host != "127.0.0.1":
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+    return look_up(names.get(host, host), *args, **options)
+def dial(self, address):
+    own = self.family == socket.AF_UNIX or (address[0] == "127.0.0.1" and address[1] > 1023)
+    return connect(self, address if own else ("127.0.0.1", port))
+socket.getaddrinfo, socket.socket.connect = resolve, dial
+"""
+
+
+def supplied_network(user, names, port):
+    """The variables under which ccr resolves names from a table."""
+    write_files(user.root, {"site/sitecustomize.py": SUPPLIED_NETWORK})
+    return {"PYTHONPATH": str(user.root / "site"), "TEST_NETWORK": json.dumps([names, port])}

@@ -36,6 +36,13 @@ def missing(what):
     (pytest.fail if os.environ.get("CCR_TEST_REQUIRE_ALL") else pytest.skip)(f"needs {what}")
 
 
+def use_image(user, engine, name):
+    """Have the user's runs use one of the stand-ins that .ci/images.sh makes."""
+    if not engine.images.list(name):
+        missing(f"the image {name}")
+    user.env["CCR_IMAGE"] = name
+
+
 def bash(command):
     return Call("Bash", {"command": command})
 

@@ -74,6 +74,9 @@ class HostBackend:
             variables["PATH"] = checkout_paths.search_path(env["PATH"], checkout, workspace)
         return variables
 
+    def prepare_cache(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+
     def shell(self, command: str, *, strict: Strictness = False) -> list[str]:
         return shell(command, strict=strict)
 

@@ -43,7 +43,7 @@ def launcher_for_review(context: RunContext, sandbox: Sandbox) -> tuple[Launcher
         files = setup_files.copy_in(stored.facts.files, stored.files, root, workspace.commits.entries(base))
         for top in (cache, *(root / path for path in files.added)):
             _respell_files(top, respell)
-    cache.mkdir(exist_ok=True)
+    context.backend.prepare_cache(cache)
     given = sandbox.variables(workspace_programs=False)
     env = {name: respell(value) for name, value in given.items() if respell(value) != value}
     programs = [str(root / each) for each in program_folders(location.subdir, files)]

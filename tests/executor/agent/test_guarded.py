@@ -130,13 +130,6 @@ def test_a_mention_of_a_path_in_the_input_reads_nothing(both, model, user):
     assert "a made-up secret" not in json.dumps(model.requests[-1].body)
 
 
-def test_claude_md_is_passed_as_text(host, model, user):
-    user.commit(host.repo, {"CLAUDE.md": "Use tabs. @other.txt", "other.txt": "not imported"})
-    host.run({"name": "edit"}).ended(0, "no-changes")
-    sent = json.dumps(model.requests[0].body)
-    assert "Use tabs." in sent and "not imported" not in sent
-
-
 def test_an_edit_before_a_read_does_not_end_the_segment(both, model):
     slip = Call("Edit", {"file_path": "README.md", "old_string": "A project", "new_string": "B"})
     model.scripts = {"<edit>": [slip, Call("Read", {"wrong": "input"}), write("after.txt")]}

@@ -13,7 +13,7 @@ from tests.helpers.real_projects import (
     fetch_archive,
     reach_package_indexes,
 )
-from tests.helpers.support import CCR, KEY, missing, verdict, write
+from tests.helpers.support import CCR, KEY, use_image, verdict, write
 
 pytestmark = pytest.mark.posix
 
@@ -107,10 +107,8 @@ def test_with_no_profile_one_line_says_how_to_use_the_key_in_the_shell(user, rep
     ids=lambda project: project["name"],
 )
 def test_a_real_project_needs_no_configuration_and_installs_once(user, model, engine, pytestconfig, project):
-    if not engine.images.list(TOOLS_IMAGE):
-        missing(f"the image {TOOLS_IMAGE}")
+    use_image(user, engine, TOOLS_IMAGE)
     reach_package_indexes(user)
-    user.env["CCR_IMAGE"] = TOOLS_IMAGE
     repo = commit_archive(
         user, fetch_archive(project, pytestconfig.cache.mkdir(f"project-{project['name']}"))
     )

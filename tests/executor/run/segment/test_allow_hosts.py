@@ -7,26 +7,11 @@ import re
 import pytest
 import yaml
 
-from tests.helpers.servers import Server, write_certificate
+from tests.helpers.servers import Server, supplied_network, write_certificate
 from tests.helpers.steps import contents, sh
-from tests.helpers.support import bash, write_files
+from tests.helpers.support import bash
 
 pytestmark = pytest.mark.docker
-
-# Python loads this into ccr at its start. Whatever address ccr dials, it gets the test's own server.
-SUPPLIED_NETWORK = """
-import json, os, socket
-names, port = json.loads(os.environ["TEST_NETWORK"])
-look_up, connect = socket.getaddrinfo, socket.socket.connect
-def resolve(host, *args, **options):
-    if host not in names and host != "127.0.0.1":
-        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
-    return look_up(names.get(host, host), *args, **options)
-def dial(self, address):
-    own = self.family == socket.AF_UNIX or (address[0] == "127.0.0.1" and address[1] > 1023)
-    return connect(self, address if own else ("127.0.0.1", port))
-socket.getaddrinfo, socket.socket.connect = resolve, dial
-"""
 
 
 @pytest.fixture
@@ -37,12 +22,7 @@ def server():
 
 @pytest.fixture
 def network(user, server):
-    """The variables under which ccr resolves names from a table."""
-    write_files(user.root, {"site/sitecustomize.py": SUPPLIED_NETWORK})
-    return lambda names: {
-        "PYTHONPATH": str(user.root / "site"),
-        "TEST_NETWORK": json.dumps([names, server.port]),
-    }
+    return lambda names: supplied_network(user, names, server.port)
 
 
 def attempts(user, run):
@@ -52,19 +32,29 @@ def attempts(user, run):
     return [(each["host"], each["allowed"]) for each in events if each["type"] == "HostTried"]
 
 
-def test_a_denied_host_comes_with_the_line_that_allows_it_for_one_segment(boxed, user, model, server):
-    fetch = f"curl -sf {server.url}"
-    denied = boxed.run(sh(fetch), args=["-q"]).ended(1, "error")
+def test_a_denied_host_comes_with_the_line_that_allows_it_for_one_segment(
+    boxed, user, model, server, network
+):
+    fetch, options = "curl -sf http://site.test", {"args": ["-q"], "env": network({"site.test": "11.1.1.1"})}
+    denied = boxed.run(sh(fetch), **options).ended(1, "error")
     assert not server.requests
 
     line = yaml.safe_load(re.search(r"allow_hosts: \[.*\]", denied.stderr)[0])
     model.scripts = {"<agent>": [bash(f"{fetch} --proxytunnel")]}
     agent = {"name": "agent", "allow_tools": ["Bash"], **line}
-    run = boxed.run(sh(fetch) | line, agent, sh(f"! {fetch}"), args=["-q"]).ended(0, "no-changes")
+    run = boxed.run(sh(fetch) | line, agent, sh(f"! {fetch}"), **options).ended(0, "no-changes")
     assert model.requests[-1].results == ["hello"]
     assert len(server.requests) == 2
     assert [allowed for _, allowed in attempts(user, run)] == [True, True, False]
-    assert f"agent is granted the hosts: 127.0.0.1:{server.port}" in run.stderr
+    assert "agent is granted the hosts: site.test" in run.stderr
+
+
+def test_a_port_of_the_hosts_loopback_is_reached_only_with_its_entry(boxed, server):
+    fetch = f"curl -sf {server.url}"
+    boxed.run(sh(f"! {fetch}"), sh(fetch) | {"allow_hosts": [f"127.0.0.1:{server.port}"]}).ended(
+        0, "no-changes"
+    )
+    assert len(server.requests) == 1
 
 
 def test_an_entry_reaches_only_the_addresses_that_its_form_allows(boxed, user, server, network):
