@@ -34,3 +34,5 @@ class Recipe:
     test: Finding | None = None
     notes: tuple[str, ...] = ()
     """What it could not tell or left out, in sentences for the user."""
+    packages: tuple[str, ...] = ()
+    """The Debian packages that `image` lacks for the project's other languages."""

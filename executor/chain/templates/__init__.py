@@ -23,6 +23,7 @@ class Findings:
     setup: tuple[str, str] | None = None
     inputs: Sequence[str] = ()
     test: tuple[str, str] | None = None
+    packages: Sequence[str] = ()
 
 
 def render(name: str, profile: str | None, found: Findings) -> str:
@@ -46,6 +47,8 @@ def render(name: str, profile: str | None, found: Findings) -> str:
 
 def _setup(found: Findings) -> str:
     text = "container:\n" + indent(_entry("image", *found.image), "  ") if found.image else ""
+    if found.image and found.packages:
+        text += indent(_entry("packages", list(found.packages)), "  ")
     if not found.setup:
         return text + ("setup: none" if found.test else "setup: auto") + "   # or the command that installs\n"
     inputs = _entry("inputs", list(found.inputs)) if found.inputs else ""

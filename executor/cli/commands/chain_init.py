@@ -61,7 +61,9 @@ def _findings() -> tuple[Findings, Sequence[str]]:
     assert files
     recipe = detect(ProjectFiles(*files), location.subdir, Target(contained, windows=sys.platform == "win32"))
     image = recipe.image if contained and not os.environ.get("CCR_IMAGE") else None
-    return Findings(pair(image), pair(recipe.setup), recipe.inputs, pair(recipe.test)), recipe.notes
+    return Findings(
+        pair(image), pair(recipe.setup), recipe.inputs, pair(recipe.test), recipe.packages
+    ), recipe.notes
 
 
 def _starting_profile() -> str | None:

@@ -63,7 +63,9 @@ def _doubts(state: RunState, check: CheckEvidence, protection: Protection) -> It
     elif after.tests_ran is None:
         yield f"{name!r} reported {counted(before.tests_ran, 'test')} at the start, and now reports none."
     elif after.tests_ran < before.tests_ran and (more := after.tests_skipped - before.tests_skipped) > 0:
-        yield f"{name!r} now skips {counted(more, 'test')} that ran at the start."
+        # A test that failed may have done so before it could reach its own skip.
+        if before.verdict == "pass" or protection.dependencies or deleted_files(state):
+            yield f"{name!r} now skips {counted(more, 'test')} that ran at the start."
     elif after.tests_ran < before.tests_ran and before.verdict != "pass" and (gone := deleted_files(state)):
         yield (
             f"{name!r} failed with {counted(before.tests_ran, 'test')} at the start, and passes with "
@@ -96,7 +98,8 @@ def evidence_lines(state: RunState) -> list[str]:
 def _check_lines(check: CheckEvidence) -> Iterator[str]:
     latest = check.latest
     where = "in a clean checkout" if latest.clean else "in the agent's workspace"
-    count = f" ({counted(latest.tests_ran, 'test')})" if latest.tests_ran else ""
+    skipped = f", {latest.tests_skipped:,} skipped" if latest.tests_skipped else ""
+    count = f" ({counted(latest.tests_ran, 'test')}{skipped})" if latest.tests_ran else ""
     commit = f" on {latest.ran_on[:10]}" if latest.ran_on else ""
     line = f"{latest.name!r} {'passed' if latest.verdict == 'pass' else 'failed'}{commit}, {where}{count}."
     yield f"{line} It was {check.baseline.result} at the start." if check.baseline else line

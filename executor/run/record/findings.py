@@ -15,7 +15,12 @@ def with_findings(chain: Chain, recipe: Recipe | None) -> Chain:
             update={"run": recipe.setup.value if recipe.setup else NOTHING, "inputs": inputs}
         )
     if recipe.image:
-        container = container.model_copy(update={"image": recipe.image.value})
+        container = container.model_copy(
+            update={
+                "image": recipe.image.value,
+                "packages": tuple(dict.fromkeys(container.packages + recipe.packages)),
+            }
+        )
     segments = tuple(
         each.model_copy(update={"run": recipe.test.value})
         if recipe.test and chain.detects_command(each)

@@ -34,7 +34,7 @@ def detect_for(state: RunState, files: ProjectFiles) -> list[str]:
             )
         )
     if chain.container.names_an_image or os.environ.get("CCR_IMAGE") or not state.contained:
-        recipe = replace(recipe, image=None)
+        recipe = replace(recipe, image=None, packages=())
     # The record keeps only the findings that are used, so that the plan shows no others.
     if not chain.detects_setup:
         recipe = replace(recipe, setup=None, inputs=())
