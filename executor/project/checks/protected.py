@@ -25,7 +25,7 @@ from executor.project.checks.runner_settings import is_runner_setting, read_runn
 from executor.project.checks.takeover import takes_over
 from executor.project.files import ProjectFiles
 
-__all__ = ["is_test", "protected_by_default"]
+__all__ = ["is_test", "mixes_source_and_changed_tests", "protected_by_default"]
 
 _MANIFESTS_WITH_SETTINGS = ("package.json", "pyproject.toml", "setup.cfg")
 _TOOLING_FOLDER = re.compile(r"\.?(?:scripts?|tools?|tooling|ci|jest|mocha|vitest)")
@@ -41,6 +41,14 @@ def protected_by_default(
     """Return the changed paths that are tests, fixtures or snapshots, or that decide how tests run."""
     rules = _Rules(start, work, commands, join("", subdir), changed)
     return {path for path in changed if rules.protects(path)}
+
+
+def mixes_source_and_changed_tests(path: str, start: ProjectFiles, work: ProjectFiles) -> bool:
+    """Tell whether a source file's own tests changed. Putting such a file back would undo the work too."""
+    if is_test(path) or not path.endswith((".py", ".rs")):
+        return False
+    changed = rust_tests_changed if path.endswith(".rs") else doctests_changed
+    return changed(start.text(path) or "", work.text(path) or "")
 
 
 class _Rules:

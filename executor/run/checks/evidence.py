@@ -41,6 +41,11 @@ def reasons_to_hold(state: RunState) -> list[str]:
     if not (protection := state.protection) or state.chain.protect == ():
         return []
     reasons = [reason for check in check_evidence(state) for reason in _doubts(state, check, protection)]
+    if protection.mixed and not reasons:
+        reasons.append(
+            f"Tests inside source files changed, so the work cannot be checked with the tests as they were: "
+            f"{listed(protection.mixed)}."
+        )
     code = list(protection.install_code.items())
     reasons += (f"{listed([path])} changes what set-up runs. {why}" for path, why in code[:5])
     if code[5:]:

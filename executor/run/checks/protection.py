@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from executor.chain.patterns import matcher
 from executor.project.checks.imports import folders_above
 from executor.project.checks.install_changes import install_code_changes, only_dependencies_changed
-from executor.project.checks.protected import is_test, protected_by_default
+from executor.project.checks.protected import is_test, mixes_source_and_changed_tests, protected_by_default
 from executor.project.checks.recognise import holds_tests, is_code
 from executor.project.files import ProjectFiles
 from executor.run.record.state import Protection, RunState
@@ -46,6 +46,7 @@ def _assess(state: RunState, workspace: IsolatedWorkspace, tree: str) -> Protect
         tree=tree,
         changes=[change for change in changes if change.path in protected],
         dependencies=sorted(path for path in protected if only_dependencies_changed(path, start, work)),
+        mixed=sorted(path for path in protected if mixes_source_and_changed_tests(path, start, work)),
         install_code=install_code_changes(paths, start, work, setup, subdir) if setup else {},
         adds_tests=has_new_tests and len(protected) < len(paths),
     )

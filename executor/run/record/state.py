@@ -179,6 +179,8 @@ class Protection(Stored):
     """The protected files that it changes."""
     dependencies: list[str] = Field(default_factory=list)
     """Those of them in which only dependencies changed. They stay as they are in a comparison."""
+    mixed: list[str] = Field(default_factory=list)
+    """Those of them that are source with tests inside, so that no comparison can judge them."""
     install_code: dict[str, str] = Field(default_factory=dict)
     """The changed files whose code set-up runs, each with the reason."""
     adds_tests: bool = False

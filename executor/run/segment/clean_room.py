@@ -75,9 +75,9 @@ class CleanRoomRunner(CommandRunner):
             return None
         root, entries = Path(checkout.location.root), commits.entries(str(self._attempt.ran_on))
         if stored := SetupStore(self._context.record.home).named(state.setup_entry):
-            setup_files.copy_tree(stored.cache, cache)
             if inputs_among(state, entries) == inputs_among(state, commits.entries(commits.base)):
-                return setup_files.copy_in(stored.facts.files, stored.files, root, entries)
+                return stored.copy_to(root, cache, entries)
+            setup_files.copy_tree(stored.cache, cache)
         watch = setup_files.Watch(root)
         self._run_setup(Site(checkout, cache=cache, services="none"))
         checkout.put_back_tracked_files()

@@ -76,9 +76,7 @@ class SetupRunner:
     def _copy(self, entry: Entry) -> SetupFiles:
         self._state.setup_entry, self._state.setup_network = entry.folder.name, entry.facts.network
         self._attempt.cached = True
-        if not self._cache.exists():
-            setup_files.copy_tree(entry.cache, self._cache)
-        return setup_files.copy_in(entry.facts.files, entry.files, self._root, self._entries())
+        return entry.copy_to(self._root, self._cache, self._entries())
 
     def _install(self, *, is_users_own: bool) -> SetupFiles:
         state, watch = self._state, setup_files.Watch(self._root)

@@ -8,7 +8,8 @@ import hashlib
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -63,6 +64,15 @@ class Entry:
     @property
     def last_used(self) -> float:
         return _time_of(self.folder / "users")
+
+    def copy_to(self, root: Path, cache: Path, entries: Mapping[str, str]) -> SetupFiles:
+        """Fill a checkout of the commit with `entries`, and meanwhile its cache folder, unless it has one."""
+        with ThreadPoolExecutor(1) as pool:
+            caching = None if cache.exists() else pool.submit(setup_files.copy_tree, self.cache, cache)
+            files = setup_files.copy_in(self.facts.files, self.files, root, entries)
+            if caching:
+                caching.result()
+        return files
 
     def is_whole(self) -> bool:
         return self.files.is_dir() and self.cache.is_dir() and _measure(self.folder)[0] == self.facts.digest

@@ -101,3 +101,13 @@ def test_a_run_that_is_killed_in_the_clean_room_is_held_all_the_same_when_it_res
     assert not is_merged(host)
     assert not list(host.user.root.rglob("clean-*"))
     assert host.processes() == []
+
+
+def test_a_change_of_behaviour_with_its_doctest_is_held_but_a_change_that_keeps_it_merges(host):
+    host.user.commit(
+        host.repo, {"one.py": 'def one():\n    """\n    >>> one()\n    1\n    """\n    return 1\n'}
+    )
+    doctests = check("python3 -m doctest -v one.py")
+    held = host.run(sh("sed -i s/1/2/ one.py"), doctests, setup=SETUP).ended(4, "protected")
+    assert "inside source files" in held.message and "one.py" in held.message
+    host.run(sh("sed -i 's/return 1/return 2 - 1/' one.py"), doctests, setup=SETUP).ended(0, "passed")
