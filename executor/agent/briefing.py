@@ -72,7 +72,7 @@ def _places(here: Situation, has_shell: bool) -> str:
         text += f" Temporary files go in {', '.join(here.temporary)}."
         text += f" You may also write in {', '.join(here.writable)}." if here.writable else ""
     text += f" You may also read {', '.join(here.readable)}." if here.readable else ""
-    return text + (" The rest of this container is read-only." if here.contained and has_shell else "")
+    return text + (" The container's system folders are read-only." if here.contained and has_shell else "")
 
 
 def _network(here: Situation) -> list[str]:
@@ -117,8 +117,8 @@ def _checks(here: Situation) -> list[str]:
         lines.append(f"Then `{command.strip()}` must pass{where}.")
     if here.protects_tests:
         lines.append(
-            "You may add tests, and declare dependencies in the manifest. Work that passes only with "
-            "changed tests or test settings is held for the user, so change a test only if the task "
-            "changes what it tests."
+            "You may add tests, and declare dependencies in the manifest, which set-up installs for that "
+            "check. Work that passes only with changed tests or test settings is held for the user, so "
+            "change a test only if the task changes what it tests."
         )
     return [*lines, "A model then reviews the work."] if here.is_reviewed else lines
