@@ -70,8 +70,8 @@ def sandbox_environment(
         "no_proxy": ",".join(direct),
     }
     env |= proxy | {name.upper(): value for name, value in proxy.items()}
-    # Node, Yarn 2 and later, Java and Maven ignore those.
-    env |= {"NODE_USE_ENV_PROXY": "1", "YARN_HTTP_PROXY": gateway_url, "YARN_HTTPS_PROXY": gateway_url}
+    # Yarn 2 and later, Java and Maven ignore those.
+    env |= {"YARN_HTTP_PROXY": gateway_url, "YARN_HTTPS_PROXY": gateway_url}
     env["JAVA_TOOL_OPTIONS"] = " ".join(
         [*env.get("JAVA_TOOL_OPTIONS", "").split(), *_java_proxy(gateway_url, direct)]
     )

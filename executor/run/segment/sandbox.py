@@ -179,6 +179,9 @@ class Sandbox:
         location = self._site.place.location
         checkout, root = Path(location.source), Path(location.root)
         env = {**self.environment.env, **_GIT_IDENTITY, **self._network.variables}
+        if self._network.hosts and self._context.state.contained:
+            # Node ignores the proxy without this. With it, Node 22 prints a warning at every start.
+            env["NODE_USE_ENV_PROXY"] = "1"
         for added in (self._context.state.chain.env, self._step.segment.env):
             env = with_variables(env, added, str(location.seen_cwd))
         env["GIT_CEILING_DIRECTORIES"] = str(location.seen_root.parent)
