@@ -91,6 +91,12 @@ class Installer:
         # One hash makes pip ask for the hash of everything in that call, which a folder does not have.
         hashed = [name for name in needs.files if "--hash" in folder.text(name)]
         arguments = [
+            # An older pip would run `setup.py develop`, which loses a package that is renamed.
+            *(
+                ["--use-pep517"]
+                if "pyproject.toml" not in folder and "package_dir" in folder.text("setup.py")
+                else []
+            ),
             *(["-e", f".{extras}"] if manifest.file else []),
             *_each("-e", [f"./{path}" for path in needs.folders]),
             *_each("--group", groups),
