@@ -24,6 +24,8 @@ class GatewayConfig:
     """Answers a hook's decoded JSON. It may block, and is called for one request at a time."""
     provider: Provider | None = None
     hosts: Sequence[HostRule] = ()
+    carries_localhost: bool = False
+    """Whether the sandbox sends its own `localhost` here too, once a port of the host's is granted."""
     web_tools: bool = False
     """Whether a request may make the provider fetch something."""
     max_requests: int | None = None

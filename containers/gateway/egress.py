@@ -67,7 +67,7 @@ class EgressRoute:
         rules = [rule for rule in self._config.hosts if rule.matches(host, port)]
         if scope == "forbidden" or (rules and scope and not any(rule.reaches(scope) for rule in rules)):
             self._deny(host, port, _OUT_OF_REACH[scope], _entry_for(host, port, scope))
-        if not rules and scope == "loopback" and self._config.reaches_host:
+        if not rules and scope == "loopback" and self._config.carries_localhost and self._config.reaches_host:
             # The sandbox's own `localhost` comes this way too, and there a closed port gives no answer.
             raise ConnectionRefusedError
         if not rules:

@@ -26,7 +26,8 @@ MAX_FILES = 200
 MAX_TOTAL = 1_000_000
 """The most characters that one agent is given."""
 _MAX_IMPORT_DEPTH = 4
-_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+MAIN_FILE = "CLAUDE.md"
+_CLAUDE_FILES = (MAIN_FILE, ".claude/CLAUDE.md", "CLAUDE.local.md")
 _AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
 _RULES = ".claude/rules"
 

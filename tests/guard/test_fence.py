@@ -135,7 +135,8 @@ def test_a_search_with_no_path_is_judged_where_the_shell_stands(bed):
 def test_a_refusal_names_the_gate_the_cause_and_what_to_do_instead(bed):
     assert bed.bash("make && rm -fr build").reason == (
         "Blocked by the ccr guard (command gate): `rm -fr build` deletes recursively with force, which is a "
-        "redline. Use `rm -r` without force (in PowerShell, `Remove-Item -Recurse` without -Force)."
+        "redline. Leave out the force: `[ ! -e PATH ] || rm -r PATH` also works if the path is missing. "
+        "In PowerShell: `if (Test-Path PATH) { Remove-Item -Recurse PATH }`."
     )
     assert bed.bash("cd ..").reason == (
         f"Blocked by the ccr guard (cd gate): Going to `..`, which is `{bed.root}`, would leave the workdir. "

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from executor.agent.briefing import Situation, briefing
-from executor.agent.instructions import Instruction, InstructionFiles, Instructions
+from executor.agent.instructions import MAIN_FILE, Instruction, InstructionFiles, Instructions
 from executor.agent.prompts import describe_chain
 from executor.backends.protocol import SegmentEnvironment
 from executor.run.context import RunContext
@@ -93,10 +93,8 @@ class AgentContext:
         if not self._step.segment.review:
             return Instructions(_files(state).of_folder, state.location.subdir)
         if (kept := record.instructions) is None:  # The run was begun by a version that did not keep them.
-            text = (
-                self._context.workspace.read_committed("CLAUDE.md", 200_000) if state.location.base else None
-            )
-            kept = {"": [{"path": "CLAUDE.md", "text": text or ""}]}
+            text = self._context.workspace.read_committed(MAIN_FILE, 200_000) if state.location.base else None
+            kept = {"": [{"path": MAIN_FILE, "text": text or ""}]}
         return Instructions(
             lambda folder: [Instruction(**each) for each in kept.get(folder, ())], state.location.subdir
         )

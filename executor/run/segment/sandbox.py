@@ -170,6 +170,7 @@ class Sandbox:
             judge=model.judge if model else None,
             provider=model.provider if model else None,
             hosts=self._network.hosts,
+            carries_localhost=True,
             web_tools=model.web_tools if model else False,
             max_requests=segment.max_requests,
             observe=self._observed,

@@ -104,7 +104,7 @@ if [ ! -e placeholder ]; then
         ask POST "$ANTHROPIC_BASE_URL/$path"
     done
     ask GET "$ANTHROPIC_BASE_URL/v1/messages"
-    ask POST "$PROVIDER/v1/messages"
+    no_proxy= NO_PROXY= ask POST "$PROVIDER/v1/messages"
 fi
 ask POST "$(cat address)/v1/messages"
 ask POST "$http_proxy/v1/messages"

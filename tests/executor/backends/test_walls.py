@@ -120,7 +120,7 @@ def test_the_engine_is_given_every_restriction(box, engine):
 
 
 def test_a_host_server_is_reached_only_through_allow_hosts(box, host_port):
-    fetch = f"curl -sf http://127.0.0.1:{host_port}/page"
+    fetch = f"curl -sf --noproxy '' http://127.0.0.1:{host_port}/page"
     seen = []
     assert box.run(fetch, GatewayConfig(observe=seen.append)).stdout == ""
     assert [(attempt.port, attempt.allowed) for attempt in seen] == [(host_port, False)]

@@ -51,7 +51,7 @@ def test_a_real_project_is_installed_through_allow_hosts_and_tested_with_no_egre
         index = {"PIP_INDEX_URL": f"http://{address}/simple", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
         run = boxed.run(
             {**sh(install, "deps"), "env": index, "allow_hosts": [address]},
-            sh(f"! curl -sf http://{address}/ && .venv/bin/pytest -q", "tests"),
+            sh(f"! curl -sf --noproxy '' http://{address}/ && .venv/bin/pytest -q", "tests"),
             {"name": "report", "prompt": "<report> {{prev.output}}"},
             args=["--repo", f"http://{address}/tinycss2.git"],
         ).ended(0, "requested")

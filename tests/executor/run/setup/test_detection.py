@@ -40,5 +40,5 @@ def test_a_batch_detects_each_repository_after_its_clone(user, model):
         batch = batches.run(*batches.order(["shop", "empty"], sh("touch new.txt"), check("auto"), **AUTO))
     shop, empty = batch.runs
     assert outcomes(batch) == {"shop": "passed", "empty": "error"}, batch
-    assert "cannot tell which command" in empty["message"]
+    assert "cannot be detected" in empty["message"]
     assert user.git(user.root / "shop", "apply", "--numstat", shop["patch"]).split()[2::3] == ["new.txt"]

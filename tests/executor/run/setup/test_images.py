@@ -10,7 +10,9 @@ from tests.helpers.support import write_files
 
 pytestmark = pytest.mark.docker
 
-SHOW = sh('echo "copied=$(cat /copied.txt)"; echo "given=$GIVEN"; echo "left-out=$LEFT_OUT$(ls /mounted)"')
+SHOW = sh(
+    'echo "copied=$(cat /copied.txt)"; echo "given=$GIVEN"; echo "left-out=$LEFT_OUT$(ls /mounted 2>&-)"'
+)
 
 
 @pytest.fixture
