@@ -21,6 +21,7 @@ from executor.workspace.isolated_protocol import IsolatedWorkspace
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Workspace
 from executor.workspace.safe_files import remove_tree
+from executor.workspace.tree_copy import remove_copy
 
 
 @dataclass
@@ -80,7 +81,7 @@ class RunContext:
 
     def remove_in_background(self, folder: Path) -> None:
         """Delete a large folder while the run goes on. The run's end waits for that."""
-        remover = threading.Thread(target=remove_tree, args=(folder,))
+        remover = threading.Thread(target=remove_copy, args=(folder,))
         remover.start()
         self._cleanup.callback(remover.join)
 

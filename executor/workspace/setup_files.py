@@ -1,14 +1,10 @@
 """What set-up changed in a checkout: how that is found, copied out, and put into another checkout."""
 
 import os
-import subprocess
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from executor.errors import CcrError
-from executor.programs import find_program
 from executor.workspace.file_stamps import Stamps, stamp_of
 from executor.workspace.protocol import NOTES
 from executor.workspace.safe_files import (
@@ -20,6 +16,7 @@ from executor.workspace.safe_files import (
     remove_tree,
     walk,
 )
+from executor.workspace.tree_copy import copy_tree
 
 
 @dataclass(frozen=True)
@@ -125,16 +122,3 @@ def _copy_missing(stored: Path, root: Path, path: str) -> list[str]:
     return [
         new for name in os.listdir(stored / path) for new in _copy_missing(stored, root, f"{path}/{name}")
     ]
-
-
-def copy_tree(source: Path, target: Path) -> None:
-    """Copy a file, link or folder to a free name, by reflink where possible. It follows no link."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    ways = [["-Rpc"], ["-Rp"]] if sys.platform == "darwin" else [["-a", "--reflink=auto"]]
-    for options in ways:
-        command = [find_program("cp") or "/bin/cp", *options, "--", str(source), str(target)]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
-        if not done.returncode:
-            return
-        remove_tree(target)
-    raise CcrError(f"Cannot copy {source}: {done.stderr[-500:].decode(errors='replace').strip()}")

@@ -30,7 +30,7 @@ def seconds(function, *args, **options):
 
 
 def run(driver, checks):
-    driver.run(CHANGE, *checks, isolate=True, setup="auto").ended(0, None)
+    driver.run(CHANGE, *checks, setup="auto").ended(0, "passed")
 
 
 def main():

@@ -18,6 +18,7 @@ from executor.run.stop import Halt
 from executor.workspace import setup_files
 from executor.workspace.isolated_protocol import CleanCheckout
 from executor.workspace.setup_files import SetupFiles
+from executor.workspace.tree_copy import copy_tree
 
 MAX_IGNORED_FILES = 30
 _RESULT = ("verdict", "message", "exit_code", "tests_ran", "tests_skipped")
@@ -77,7 +78,7 @@ class CleanRoomRunner(CommandRunner):
         if stored := SetupStore(self._context.record.home).named(state.setup_entry):
             if inputs_among(state, entries) == inputs_among(state, commits.entries(commits.base)):
                 return stored.copy_to(root, cache, entries)
-            setup_files.copy_tree(stored.cache, cache)
+            copy_tree(stored.cache, cache)
         watch = setup_files.Watch(root)
         self._run_setup(Site(checkout, cache=cache, services="none"))
         checkout.put_back_tracked_files()

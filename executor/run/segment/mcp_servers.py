@@ -15,7 +15,6 @@ from executor.run.context import RunContext
 from executor.run.segment.sandbox import Sandbox
 from executor.run.setup.programs import program_folders
 from executor.run.setup.store import SetupStore
-from executor.workspace import setup_files
 from executor.workspace.safe_files import remove_tree, walk
 
 # The installed files that hold the path of the project: scripts, and the links of an editable install.
@@ -39,8 +38,7 @@ def launcher_for_review(context: RunContext, sandbox: Sandbox) -> tuple[Launcher
     )
     files = None
     if stored := SetupStore(context.record.home).named(state.setup_entry):
-        setup_files.copy_tree(stored.cache, cache)
-        files = setup_files.copy_in(stored.facts.files, stored.files, root, workspace.commits.entries(base))
+        files = stored.copy_to(root, cache, workspace.commits.entries(base))
         for top in (cache, *(root / path for path in files.added)):
             _respell_files(top, respell)
     context.backend.prepare_cache(cache)

@@ -26,6 +26,7 @@ from executor.workspace.file_stamps import stamp_of
 from executor.workspace.locks import Waiting, locked
 from executor.workspace.safe_files import remove_tree, walk, write_atomically
 from executor.workspace.setup_files import SetupFiles
+from executor.workspace.tree_copy import copy_tree
 
 LIFETIME = timedelta(days=7)
 DEFAULT_LIMIT = "20g"
@@ -68,7 +69,7 @@ class Entry:
     def copy_to(self, root: Path, cache: Path, entries: Mapping[str, str]) -> SetupFiles:
         """Fill a checkout of the commit with `entries`, and meanwhile its cache folder, unless it has one."""
         with ThreadPoolExecutor(1) as pool:
-            caching = None if cache.exists() else pool.submit(setup_files.copy_tree, self.cache, cache)
+            caching = None if cache.exists() else pool.submit(copy_tree, self.cache, cache)
             files = setup_files.copy_in(self.facts.files, self.files, root, entries)
             if caching:
                 caching.result()
@@ -112,7 +113,7 @@ class SetupStore:
         try:
             _mark_user(folder, run_id)
             setup_files.copy_out(facts.files, root, folder / "files")
-            setup_files.copy_tree(cache, folder / "cache")
+            copy_tree(cache, folder / "cache")
             facts.digest, facts.bytes = _measure(folder)
             write_atomically(folder / _FACTS, json.dumps(facts.model_dump(), default=str))
         except BaseException:
