@@ -1,6 +1,5 @@
 """What all the attempts of one run share: its plan, backend, workspace and the route that events take."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -21,7 +20,6 @@ from executor.workspace.isolated_protocol import IsolatedWorkspace
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Workspace
 from executor.workspace.safe_files import remove_tree
-from executor.workspace.tree_copy import remove_copy
 
 
 @dataclass
@@ -78,12 +76,6 @@ class RunContext:
                 self.emit(events.Progress(unsaid.pop()))
 
         return waiting
-
-    def remove_in_background(self, folder: Path) -> None:
-        """Delete a large folder while the run goes on. The run's end waits for that."""
-        remover = threading.Thread(target=remove_copy, args=(folder,))
-        remover.start()
-        self._cleanup.callback(remover.join)
 
 
 @contextmanager

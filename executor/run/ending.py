@@ -1,6 +1,7 @@
 """Records how a run ended, and removes its workspace only if nothing in it is still needed."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from executor.errors import CcrError
 from executor.run import segment_order
@@ -10,6 +11,7 @@ from executor.run.segment import notes
 from executor.run.stop import Halt
 from executor.workspace.protocol import UnsafeMerge, Workspace
 from executor.workspace.safe_files import remove_tree
+from executor.workspace.trash import throw_away
 
 
 def merged(record: Record, workspace: Workspace, commit: str | None) -> Outcome:
@@ -89,8 +91,12 @@ def _close(record: Record, workspace: Workspace, outcome: Outcome) -> Outcome:
 def remove_workspace(record: Record, workspace: Workspace) -> None:
     """Delete the workspace. The record says so first, so that a half-deleted tree is never taken for work."""
     state = record.state
+    is_large = state.isolated and state.setup_entry
     state.opened, state.leftovers, state.setup_entry = False, [state.location.root], None
     record.save()
+    if is_large:
+        for folder in (Path(state.location.root), record.cache):
+            throw_away(folder, record.home)
     with suppress(CcrError):
         if not state.isolated:
             notes.remove(state.location)

@@ -64,11 +64,3 @@ def _copy(sources: Sequence[Path], target: Path, results: Sequence[Path]) -> Non
         for path in results:
             remove_tree(path)
     raise CcrError(f"Cannot copy {sources[0]}: {done.stderr[-500:].decode(errors='replace').strip()}")
-
-
-def remove_copy(folder: Path) -> None:
-    """Like `remove_tree`, but most of it is done by another process, which does not slow this one."""
-    if sys.platform != "win32" and (rm := find_program("rm")):
-        command = [rm, "-rf", "--", str(folder)]
-        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
-    remove_tree(folder)

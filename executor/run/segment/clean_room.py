@@ -18,6 +18,7 @@ from executor.run.stop import Halt
 from executor.workspace import setup_files
 from executor.workspace.isolated_protocol import CleanCheckout
 from executor.workspace.setup_files import SetupFiles
+from executor.workspace.trash import throw_away
 from executor.workspace.tree_copy import copy_tree
 
 MAX_IGNORED_FILES = 30
@@ -67,7 +68,7 @@ class CleanRoomRunner(CommandRunner):
                 raise
             attempt.verdict, attempt.message = "needs-work", str(halt)
         finally:
-            context.remove_in_background(folder)
+            throw_away(folder, context.record.home)
 
     def _set_up(self, checkout: CleanCheckout, cache: Path) -> SetupFiles | None:
         """Copy the stored set-up if it fits this commit, or else run set-up again."""

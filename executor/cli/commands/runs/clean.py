@@ -28,7 +28,10 @@ def clean(older_than: timedelta, dry_run: bool) -> None:
     from executor.run.clean import clean_run
     from executor.run.record.lookup import all_runs
     from executor.run.record.state import now
+    from executor.workspace.trash import empty_trash
 
+    if not dry_run:
+        empty_trash(ccr_home())
     records, problems = all_runs(ccr_home())
     for problem in problems:
         say(warning(problem))
