@@ -14,7 +14,7 @@ from pathlib import Path
 from executor.workspace.safe_files import remove_tree, walk
 from tests.helpers.driver import Driver
 from tests.helpers.real_projects import commit_archive, fetch_archive, reach_package_indexes
-from tests.helpers.support import User, wait_until
+from tests.helpers.support import User, wait_for_empty_trash
 
 PROJECT = {"ecosystem": "node", "name": "minimist", "version": "1.2.8"}
 FEWEST_FILES, ROUNDS, LIMIT = 10_000, 9, 1.5
@@ -46,7 +46,7 @@ def main():
         for _ in range(ROUNDS):
             for name, checks in CHAINS.items():
                 times[name].append(seconds(run, driver, checks))
-                wait_until(lambda: not any(user.ccr_home.glob("trash/*")))
+                wait_for_empty_trash(user.ccr_home)
             times["copy"].append(
                 seconds(subprocess.run, ["cp", "-a", stored, user.root / "copy"], check=True)
             )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from containers import ca_variables
 from executor.agent.scripted import Say
 from tests.helpers.driver import Run
-from tests.helpers.support import bash, verdict, wait_until
+from tests.helpers.support import bash, verdict, wait_for_empty_trash
 
 TOOLS_IMAGE = "ccr-test-tools"
 _OF_THE_INDEXES = ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "npm_config_registry", *ca_variables.FILES)
@@ -54,7 +54,7 @@ class Trial:
 
 def run_task(user, model, repo, command, *args):
     """Run `ccr run` with an agent that types `command` once, and a reviewer that passes anything."""
-    wait_until(lambda: not any(user.ccr_home.glob("trash/*")))  # It would share the disk with this run.
+    wait_for_empty_trash(user.ccr_home)  # It would share the disk with this run.
     began, asked = time.perf_counter(), []
 
     def implement(_):

@@ -79,6 +79,10 @@ def wait_until(condition, seconds=60):
     return result
 
 
+def wait_for_empty_trash(ccr_home):
+    wait_until(lambda: not any(ccr_home.glob("trash/*")))
+
+
 class User:
     def __init__(self, root):
         self.root = root

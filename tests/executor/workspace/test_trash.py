@@ -1,5 +1,5 @@
 from executor.workspace.trash import throw_away
-from tests.helpers.support import wait_until, write_files
+from tests.helpers.support import wait_for_empty_trash, write_files
 
 
 def test_a_folder_is_gone_at_once_and_deleted_soon_without_following_its_links(tmp_path):
@@ -8,7 +8,7 @@ def test_a_folder_is_gone_at_once_and_deleted_soon_without_following_its_links(t
     (tmp_path / "big/locked").chmod(0o500)
     throw_away(tmp_path / "big", tmp_path)
     assert not (tmp_path / "big").exists()
-    wait_until(lambda: not any(tmp_path.glob("trash/*")))
+    wait_for_empty_trash(tmp_path)
     assert (tmp_path / "outside/file").read_text() == "kept"
 
 
