@@ -1,6 +1,7 @@
 """How lists, counts, times, sizes and money read in messages."""
 
 from collections.abc import Iterable
+from datetime import date, datetime
 
 
 def listed(paths: Iterable[str], most: int = 10) -> str:
@@ -10,7 +11,17 @@ def listed(paths: Iterable[str], most: int = 10) -> str:
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-COST_LABEL = "Claude Code's estimate of its own calls"
+COST_LABELS = {
+    "profile": "at the profile's prices",
+    "table": "at list prices",
+    "estimate": "Claude Code's estimate; a profile's `prices` would correct it",
+}
+
+
+def clock_time(timestamp: float) -> str:
+    """A local time, with its date unless that is today's."""
+    when = datetime.fromtimestamp(timestamp)
+    return f"{when:%H:%M:%S}" if when.date() == date.today() else f"{when:%Y-%m-%d %H:%M}"
 
 
 def duration(seconds: float) -> str:

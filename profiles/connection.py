@@ -1,8 +1,11 @@
 """Splits a profile, for a chain, into what stays in the gateway and what the agent may see."""
 
+import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import cast
 from urllib.parse import urlsplit
 
 from profiles.agent_variables import reaches_agent
@@ -13,6 +16,7 @@ ANTHROPIC_URL = "https://api.anthropic.com"
 
 _PROXIES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY")
 _NO_PROXY = ("no_proxy", "NO_PROXY")
+_PRICED = ("input", "output", "cache_read", "cache_write")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 
@@ -33,6 +37,8 @@ class Connection:
     """The switches that `reaches_agent` lets through."""
     dropped: tuple[str, ...]
     """The names in the profile's `env` that a chain does not use."""
+    prices: Mapping[str, float] | None = None
+    """Dollars for a million tokens of each kind, if the profile gives them."""
 
 
 def connect(profile: Profile) -> Connection:
@@ -60,6 +66,7 @@ def connect(profile: Profile) -> Connection:
         model=profile.value(MODEL) or profile.expand(profile.model) or None,
         agent_env=agent_env,
         dropped=tuple(name for name in given if name not in used),
+        prices=_prices(profile),
     )
 
 
@@ -147,3 +154,21 @@ def _custom_headers(profile: Profile) -> dict[str, str]:
             )
         headers[name.lower()] = value
     return headers
+
+
+def _prices(profile: Profile) -> dict[str, float] | None:
+    if profile.prices is None:
+        return None
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        given = {kind: float(price) for kind, price in cast(Mapping[str, str], profile.prices).items()}
+        prices = {kind: given.get(kind, given["input"]) for kind in _PRICED}
+        if (
+            "output" in given
+            and given.keys() <= prices.keys()
+            and all(0 <= x < math.inf for x in given.values())
+        ):
+            return prices
+    raise ProfileError(
+        f"Profile {profile.name!r}: `prices` takes dollars a million tokens for `input` and `output`, and "
+        'perhaps `cache_read` and `cache_write`. Write it as {"input": 3, "output": 15}.'
+    )

@@ -58,6 +58,8 @@ class Profile(Named):
     env: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
     current: bool = False
     """Whether cc-switch has switched to it."""
+    prices: object = field(default=None, hash=False)
+    """As written. Only a chain reads it, so a mistake there does not stop the launcher."""
 
     @property
     def chosen_model(self) -> str:
@@ -117,6 +119,7 @@ def parse_profile(named: Named, content: dict[str, Any], origin: str, *, current
         args=tuple(_text(arg, "each of args", origin) for arg in args),
         env=variables,
         current=current,
+        prices=content.get("prices"),
     )
 
 

@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING
 
 from containers.gateway.allow_hosts import ANY_PUBLIC_HOST, HostRule, parse_host_rule
 from containers.gateway.config import GatewayConfig, Provider
-from containers.gateway.observations import Egress, Observation, Refused, TokensCounted, Usage
+from containers.gateway.health import Patience, ProviderHealth
+from containers.gateway.observations import (
+    Egress,
+    GaveUp,
+    Observation,
+    Refused,
+    TokensCounted,
+    Trouble,
+    Usage,
+    Waiting,
+)
 
 if TYPE_CHECKING:
     from containers.gateway.server import Gateway
@@ -24,11 +34,16 @@ __all__ = [
     "Egress",
     "Gateway",
     "GatewayConfig",
+    "GaveUp",
     "HostRule",
     "Observation",
+    "Patience",
     "Provider",
+    "ProviderHealth",
     "Refused",
     "TokensCounted",
+    "Trouble",
     "Usage",
+    "Waiting",
     "parse_host_rule",
 ]

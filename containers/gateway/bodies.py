@@ -15,7 +15,7 @@ MAX_TEXT = 12 * 1024 * 1024
 MAX_VALUES = 500_000
 """Decoded, `[[],[],…]` takes twenty times its size."""
 _LONG_BASE64 = re.compile(rb"(?<![\w+/])([\w+/]{1024})[\w+/]+")
-_SMALL = 128 * 1024
+SMALL = 128 * 1024
 
 
 class BodyReader:
@@ -30,7 +30,7 @@ class BodyReader:
         async with AsyncExitStack() as held:
             held.callback(body.clear)
             async for chunk in client.body():
-                if len(body) <= _SMALL < len(body) + len(chunk):
+                if len(body) <= SMALL < len(body) + len(chunk):
                     await held.enter_async_context(self._large)
                 body += chunk
                 if len(body) > MAX_BYTES:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from containers.gateway.allow_hosts import HostRule
-from containers.gateway.observations import Observation
+from containers.gateway.health import Patience
+from containers.gateway.observations import Observation, Usage
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +28,10 @@ class GatewayConfig:
     web_tools: bool = False
     """Whether a request may make the provider fetch something."""
     max_requests: int | None = None
+    price: Callable[[str, Usage, int], float] | None = None
+    """Takes a model, one answer's tokens, and how many of its cache writes last an hour. Returns dollars."""
+    max_cost_usd: float | None = None
+    patience: Patience | None = None
     observe: Callable[[Observation], None] = field(default=lambda _: None)
     """Called on the gateway's own thread, where all traffic waits for it."""
 

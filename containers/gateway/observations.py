@@ -1,4 +1,4 @@
-"""What a gateway reports: tokens used, hosts tried and requests refused."""
+"""What a gateway reports: tokens used, hosts tried, requests refused, and waits."""
 
 from dataclasses import dataclass
 
@@ -35,6 +35,7 @@ class Egress:
 class TokensCounted:
     usage: Usage
     """The running total, after an answer."""
+    cost_usd: float = 0
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,28 @@ class Refused:
 
     reason: str
     limit: bool
-    """True when the cause is `max_requests`."""
+    """True when the cause is `max_requests` or the cap on cost."""
 
 
-Observation = Egress | TokensCounted | Refused
+@dataclass(frozen=True)
+class Trouble:
+    reason: str
+    """In ccr's own words, such as "is overloaded (529)"."""
+    seconds: float | None = None
+    """How long the provider says that it will last."""
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """Requests are held back until a time or, with no trouble, no longer."""
+
+    trouble: Trouble | None
+    until: float
+
+
+@dataclass(frozen=True)
+class GaveUp:
+    """The provider's trouble lasts too long to keep the segment running."""
+
+
+Observation = Egress | TokensCounted | Refused | Waiting | GaveUp

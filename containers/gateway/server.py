@@ -59,6 +59,21 @@ class Gateway:
         """How many model requests were let through."""
         return self._model.requests
 
+    @property
+    def answers(self) -> int:
+        """How many of them were answered whole."""
+        return self._model.answers
+
+    @property
+    def waited(self) -> float:
+        """The seconds that were lost to the provider's trouble, the present wait included."""
+        return self._model.waiter.waited if self._model.waiter else 0
+
+    @property
+    def in_trouble(self) -> bool:
+        """Whether the latest request met trouble that a wait may cure."""
+        return bool(self._model.waiter and self._model.waiter.in_trouble)
+
     def __enter__(self) -> Self:
         _allow_open_files()
         self._loop = asyncio.SelectorEventLoop()

@@ -1,4 +1,4 @@
-"""Counts the tokens that a provider reports in its responses. `executor.run.cost` enforces the caps."""
+"""Counts the tokens that a provider reports in its responses."""
 
 from containers.gateway.observations import Usage
 from containers.gateway.responses import parse_event
@@ -11,16 +11,20 @@ class TokenCounter:
 
     def __init__(self) -> None:
         self._counts = [0] * len(_COUNTS)
+        self.cached_for_an_hour = 0
 
-    def read(self, data: bytes) -> Usage:
-        """Return the tokens that `data`, an event's line or a whole response, adds to those already read."""
+    @property
+    def usage(self) -> Usage:
+        return Usage(*self._counts)
+
+    def read(self, data: bytes) -> None:
+        """Take in an event's line, or a whole response."""
         event = parse_event(data)
         message = event.get("message")
         usage = (message if isinstance(message, dict) else event).get("usage")
-        before = self._counts
         if isinstance(usage, dict):
-            given = [usage.get(name) for name in _COUNTS]
-            self._counts = [
-                max(a, b) if isinstance(b, int) else a for a, b in zip(before, given, strict=True)
-            ]
-        return Usage(*(now - then for now, then in zip(self._counts, before, strict=True)))
+            given = zip(self._counts, map(usage.get, _COUNTS), strict=True)
+            self._counts = [max(a, b) if isinstance(b, int) else a for a, b in given]
+            match usage.get("cache_creation"):
+                case {"ephemeral_1h_input_tokens": int(count)}:
+                    self.cached_for_an_hour = min(max(count, self.cached_for_an_hour), self.usage.cache_write)

@@ -3,7 +3,9 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 from http import HTTPStatus
+from typing import IO
 
 import h11
 
@@ -84,11 +86,18 @@ class Peer:
         self.writer.write(b"".join(self.http.send(event) or b"" for event in events))
         await self.writer.drain()
 
-    async def send_whole(self, body: bytearray) -> None:
-        """Send a body in slices, so that it is never copied whole."""
-        for start in range(0, len(body), CHUNK):
-            await self.send(h11.Data(data=bytes(body[start : start + CHUNK])))
+    async def send_whole(self, body: IO[bytes]) -> None:
+        body.seek(0)
+        while piece := body.read(CHUNK):
+            await self.send(h11.Data(data=piece))
         await self.send(h11.EndOfMessage())
+
+    async def until_gone(self) -> None:
+        """Return once the peer, whose request has been read, hangs up."""
+        with suppress(OSError):
+            if data := await self.reader.read(CHUNK):  # It has sent its next request already.
+                self.http.receive_data(data)
+                await asyncio.Future[None]()
 
     async def answer(self, status: int, headers: Headers, body: bytes) -> None:
         reason = _REASONS.get(status, "")

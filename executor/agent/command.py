@@ -45,7 +45,11 @@ class Command:
     tools: Sequence[str]
     connection: Connection
     segment: Segment
-    max_cost_usd: float | None = None
+    model: str | None
+    session: str
+    turns_used: int = 0
+    conversation: Path | None = None
+    """The file of the one to go on with."""
     skills: Path | None = None
     """The plugin that holds them."""
     hidden_tools: Sequence[str] = ()
@@ -66,15 +70,15 @@ class Command:
             f"--mcp-config={configured_in / SERVERS}",
             f"--agents={configured_in / AGENTS}",
             f"--plugin-dir={self.skills}" if self.skills else "--disable-slash-commands",
-            "--no-session-persistence",
+            f"--session-id={self.session}",
             f"--append-system-prompt-file={configured_in / INSTRUCTIONS}",
         ]
         if self.hidden_tools:
             argv.append(f"--disallowedTools={','.join(self.hidden_tools)}")
         if self.segment.max_turns is not None:
-            argv.append(f"--max-turns={self.segment.max_turns}")
-        if self.max_cost_usd is not None:
-            argv.append(f"--max-budget-usd={self.max_cost_usd:.10f}")
+            argv.append(f"--max-turns={max(self.segment.max_turns - self.turns_used, 1)}")
+        if self.conversation:
+            argv += [f"--resume={self.conversation}", "--fork-session", "--system-prompt-snapshot=off"]
         return argv
 
     def variables(self, environment: SegmentEnvironment, placeholder: str) -> dict[str, str]:
@@ -95,8 +99,8 @@ class Command:
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
             "ENABLE_TOOL_SEARCH": "false",
         }
-        if model := self.segment.model or self.connection.model:
-            env["ANTHROPIC_MODEL"] = model
+        if self.model:
+            env["ANTHROPIC_MODEL"] = self.model
         if self.segment.effort:
             env["CLAUDE_CODE_EFFORT_LEVEL"] = self.segment.effort
         if "PowerShell" in self.tools:

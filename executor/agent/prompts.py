@@ -1,5 +1,6 @@
 """What a segment's agent is told: its own prompt, followed by what it needs to know of the run."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,10 @@ _CLEAN_ROOM = (
     "that git does not ignore, what the project's set-up installs from its manifests, and new services. "
     "Nothing that you installed, or changed in a dependency or cache folder, is there."
 )
+CONTINUES = (
+    "ccr takes this conversation up again. Your earlier commands have ended, and their temporary files are "
+    "gone."
+)
 _RESUMED = (
     "An earlier attempt at this task was interrupted, and its partial work is in the files. "
     "Look at what is already done, and finish the task."
@@ -29,6 +34,19 @@ directory where you started:
 - .ccr-chain/verdict: `pass` if the work may be merged as it is, or else `needs-work`. That one word, and \
 nothing more.
 Without a verdict, nothing is merged."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    whole: str
+    news: str
+    """Its end, with the feedback and the notes."""
+    task_id: str
+    """Names the rest."""
+
+    def in_conversation(self, known_task: str | None) -> str:
+        """Return what is sent to an agent that has had the task with the id `known_task`."""
+        return _joined([CONTINUES, self.news if self.news and known_task == self.task_id else self.whole])
 
 
 @dataclass(frozen=True)
@@ -63,19 +81,21 @@ def compose_prompt(
     feedback: Sequence[str] = (),
     note: str | None = None,
     resumed: bool = False,
-) -> str:
+) -> Prompt:
     values = {placeholders.output_of(name): output for name, output in outputs.items()}
     values |= {placeholders.INPUT: input or "", placeholders.PREVIOUS: previous}
     parts = [placeholders.fill(segment.prompt or "", values)]
     if segment.review and input and placeholders.INPUT not in placeholders.names_in(segment.prompt or ""):
         parts.append(f"The task that the work was done for:\n<task>\n{input.strip()}\n</task>")
     parts += map(_baseline, baselines)
+    task = parts[:]
     if changed:
         parts.append(_changed_files(changed))
     if diff:
         parts.append(_diff(diff))
     if evidence:
         parts.append("\n- ".join(["What ccr itself has found, by running the checks:", *evidence]))
+    task, news = parts[:] if segment.review else task, len(parts)
     if feedback:
         parts.append(_feedback(feedback, for_review=segment.review))
     if note:
@@ -84,6 +104,12 @@ def compose_prompt(
         parts.append(_RESUMED)
     if segment.review:
         parts.append(_REVIEW)
+    return Prompt(
+        _joined(parts), _joined(parts[news:]), hashlib.sha256(_joined(task).encode()).hexdigest()[:16]
+    )
+
+
+def _joined(parts: Sequence[str]) -> str:
     # Any text may have come from a file name or a command's output, with bytes that are not UTF-8.
     return "\n\n".join(parts).encode(errors="replace").decode()
 

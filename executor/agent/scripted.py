@@ -2,12 +2,15 @@
 
 import json
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+
+from executor.agent.prompts import CONTINUES
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
 """What every answer claims to have used."""
@@ -22,12 +25,23 @@ class Call:
 @dataclass(frozen=True)
 class Say:
     text: str
+    stop: str = "end_turn"
 
 
 @dataclass(frozen=True)
 class Fail:
     status: int
     message: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class BreakOff:
+    """The first events of an answer, and then `silence` seconds before the connection is cut."""
+
+    answer: Call | Say
+    events: int = 3
+    silence: float = 0
 
 
 @dataclass(frozen=True)
@@ -38,14 +52,23 @@ class Request:
 
     @property
     def prompt(self) -> str:
-        """The first user message, less the reminders that Claude Code puts beside it."""
-        first = self.body["messages"][0]["content"]
-        texts = [first] if isinstance(first, str) else [block.get("text", "") for block in first]
+        """What ccr has asked in this conversation, less the reminders that Claude Code puts beside it."""
+        texts = (text for at in self._prompts_at for text in _texts(self.body["messages"][at]))
         return "\n".join(text for text in texts if not text.startswith("<system-reminder>"))
 
     @property
+    def _prompts_at(self) -> list[int]:
+        messages = enumerate(self.body["messages"])
+        return [
+            at for at, each in messages if at == 0 or any(text.startswith(CONTINUES) for text in _texts(each))
+        ]
+
+    @property
     def step(self) -> int:
-        return sum(message["role"] == "assistant" for message in self.body["messages"])
+        """How many answers there have been since ccr last asked."""
+        return sum(
+            message["role"] == "assistant" for message in self.body["messages"][self._prompts_at[-1] :]
+        )
 
     @property
     def tools(self) -> list[str]:
@@ -59,8 +82,13 @@ class Request:
         return [_text(block.get("content", "")) for block in blocks if block["type"] == "tool_result"]
 
 
-Answer = Call | Say | Fail
+Answer = Call | Say | Fail | BreakOff
 Step = Answer | Callable[[Request], Answer]
+
+
+def _texts(message: Mapping[str, Any]) -> list[str]:
+    content = message["content"]
+    return [content] if isinstance(content, str) else [block["text"] for block in content if "text" in block]
 
 
 def _text(content: str | list[dict[str, str]]) -> str:
@@ -107,7 +135,7 @@ def _events(answer: Call | Say, model: str) -> Iterator[dict[str, object]]:
         delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(answer.input)}, "tool_use"
     else:
         block = {"type": "text", "text": ""}
-        delta, stop = {"type": "text_delta", "text": answer.text}, "end_turn"
+        delta, stop = {"type": "text_delta", "text": answer.text}, answer.stop
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
     yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
@@ -144,17 +172,30 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.model.answer(request)
         if isinstance(answer, Fail):
             error = {"type": "error", "error": {"type": "api_error", "message": answer.message}}
-            self._send(answer.status, "application/json", json.dumps(error))
+            self._send(answer.status, "application/json", json.dumps(error), answer.headers)
+            return
+        whole = answer.answer if isinstance(answer, BreakOff) else answer
+        events = _events(whole, request.body.get("model", "scripted"))
+        stream = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
+        if isinstance(answer, BreakOff):
+            promised = {"content-length": str(len("".join(stream)))}
+            self._send(200, "text/event-stream", "".join(stream[: answer.events]), promised)
+            time.sleep(answer.silence)
+            self.close_connection = True
         else:
-            events = _events(answer, request.body.get("model", "scripted"))
-            stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-            self._send(200, "text/event-stream", stream)
+            self._send(200, "text/event-stream", "".join(stream))
 
-    def _send(self, status: int, content_type: str, text: str) -> None:
+    def _send(
+        self, status: int, content_type: str, text: str, headers: Mapping[str, str] | None = None
+    ) -> None:
         body = text.encode()
         self.send_response(status)
-        self.send_header("content-type", content_type)
-        self.send_header("content-length", str(len(body)))
+        for name, value in {
+            "content-type": content_type,
+            "content-length": str(len(body)),
+            **(headers or {}),
+        }.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 

@@ -1,12 +1,11 @@
 """Reads Claude Code's `stream-json` events, and checks them against what the guard saw."""
 
 import json
-import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from executor.agent.command import SHELLS
 from executor.agent.errors import AgentError
@@ -16,10 +15,7 @@ from guard.tools import MCP, covers_mcp_tool
 EXIT_SECONDS = 5
 """How long Claude Code may go on running after it has sent its result."""
 
-_LIMITS: dict[str, Literal["max_turns", "max_cost_usd"]] = {
-    "max_turns": "max_turns",
-    "budget_exhausted": "max_cost_usd",
-}
+_MAX_ANSWER = 4 << 20
 _GUARD_ADVICE = (
     "Claude Code drops its hooks when a company's managed settings forbid them, "
     "and when it rejects a setting, as a version named by CCR_CLAUDE may. Check those two."
@@ -31,8 +27,9 @@ class AgentResult:
     succeeded: bool
     text: str
     """The final answer, or the error in the provider's words."""
-    cost_usd: float | None
-    limit: Literal["max_turns", "max_cost_usd"] | None
+    out_of_turns: bool
+    api_status: object
+    """The HTTP status of the error that ended it, if one did."""
 
 
 @dataclass
@@ -49,6 +46,9 @@ class StreamReader:
     result: AgentResult | None = None
     has_background_work: bool = False
     """If so, Claude Code does not end at its result, and may begin another turn."""
+    _earlier_parts: str = ""
+    """The start of an answer that was cut short, and that the model was told to take up again."""
+    _last_part: str = ""
 
     def read(self, line: str) -> None:
         try:
@@ -74,18 +74,30 @@ class StreamReader:
             case {"type": "system", "subtype": "background_tasks_changed"} if not self.result:
                 self.has_background_work = bool(event["tasks"])
             case {"type": "system", "subtype": "api_retry"}:
+                self._last_part = ""
                 cause = f"{event.get('error_status') or 'no answer'} ({event.get('error')})"
                 self.retried(f"{cause}, retry {event.get('attempt')} of {event.get('max_retries')}")
+            case {"type": "system", "subtype": "model_fallback" | "model_refusal_fallback"}:
+                models = f"{event.get('original_model')} to {event.get('fallback_model')}"
+                self.warned(f"Claude Code changed the model by itself, from {models[:200]}.")
             case {"type": "assistant"} if not event.get("is_api_error_message"):
                 for block in _blocks(event, "text"):
-                    self.said(str(block["text"]))
+                    self.said(text := str(block["text"]))
+                    if not event.get("parent_tool_use_id"):
+                        self._last_part = (
+                            f"{self._last_part}\n\n{text}"[-_MAX_ANSWER:] if self._last_part else text
+                        )
             case {"type": "user"}:
+                if not event.get("parent_tool_use_id"):
+                    so_far = (self._earlier_parts + self._last_part)[-_MAX_ANSWER:]
+                    self._earlier_parts, self._last_part = so_far if event.get("isSynthetic") else "", ""
                 # A model's slip, such as an Edit before a Read, is answered with an error before any hook.
                 for block in _blocks(event, "tool_result"):
                     if not block.get("is_error") and not self.hooks.saw(block["tool_use_id"]):
                         raise AgentError(f"A tool call ran that the guard never saw. {_GUARD_ADVICE}")
             case {"type": "result"}:
-                self.result = _result(event)
+                self.result = _result(event, self._earlier_parts + self._last_part)
+                self._earlier_parts = self._last_part = ""
                 if not all(
                     self.hooks.saw(call["tool_use_id"]) for call in event.get("permission_denials", ())
                 ):
@@ -136,13 +148,13 @@ def _blocks(event: dict[str, Any], kind: str) -> Iterator[dict[str, Any]]:
     return (block for block in (content if isinstance(content, list) else ()) if block["type"] == kind)
 
 
-def _result(event: dict[str, Any]) -> AgentResult:
+def _result(event: dict[str, Any], whole_answer: str) -> AgentResult:
     # An API error has subtype "success", and an interrupted Claude Code exits 0.
     ended = event.get("terminal_reason")
     succeeded = ended == "completed" and event.get("is_error") is False
     text = event.get("result") or (
         "" if succeeded else "; ".join(event.get("errors", ())) or f"it ended as {ended}"
     )
-    cost = event.get("total_cost_usd")
-    usable = isinstance(cost, int | float) and 0 <= cost < math.inf
-    return AgentResult(succeeded, str(text), cost if usable else None, _LIMITS.get(str(ended)))
+    if succeeded and whole_answer.rstrip().endswith(str(text).rstrip()):
+        text = whole_answer  # The result has only its last part.
+    return AgentResult(succeeded, str(text), ended == "max_turns", event.get("api_error_status"))

@@ -23,11 +23,17 @@ class BatchArguments:
     jobs: int | None
     scheduler: str | None
     max_cost_usd: float | None
+    max_wait: float | None
 
     @property
     def settings(self) -> dict[str, object]:
         """The given arguments among those that may change when a batch is resumed."""
-        given = {"jobs": self.jobs, "scheduler": self.scheduler, "max_cost_usd": self.max_cost_usd}
+        given = {
+            "jobs": self.jobs,
+            "scheduler": self.scheduler,
+            "max_cost_usd": self.max_cost_usd,
+            "max_wait": self.max_wait,
+        }
         return {name: value for name, value in given.items() if value is not None}
 
 
@@ -65,4 +71,6 @@ def resumed_batch(arguments: BatchArguments, name: str) -> tuple[Batch, RunReque
 
 
 def _request(state: BatchState, loaded: LoadedChain) -> RunRequest:
-    return RunRequest(loaded, Path(state.started_in), state.input, auto=True, profile=state.profile)
+    return RunRequest(
+        loaded, Path(state.started_in), state.input, auto=True, profile=state.profile, max_wait=state.max_wait
+    )

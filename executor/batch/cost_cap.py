@@ -1,7 +1,7 @@
 """The cap on a batch's cost.
 
-Claude Code tells a segment's cost only when the segment ends, so watching a total would act too late.
-Instead each job is given a share beforehand, as its own cap, and returns what it did not spend.
+Each job is given a share beforehand, which its own gateway enforces on whatever machine it runs, and returns
+what it did not spend.
 """
 
 from collections.abc import Iterable
@@ -33,12 +33,7 @@ class CostCap:
         return share
 
     def settle(self, share: float, before: JobResult, after: JobResult) -> None:
-        """Give back what a job did not spend of `share`.
-
-        If its cost is unknown, all of it counts as spent.
-        """
+        """Give back what a job did not spend of `share`. One that was lost may have spent it all."""
         spent = after.cost_usd - before.cost_usd
-        new = after.segments[len(before.segments) if before.run == after.run else 0 :]
-        unknown = any(each["cost_usd"] is None and any(each["tokens"].values()) for each in new)
-        self._left += share - (max(share, spent) if unknown or after.outcome == "lost" else spent)
+        self._left += share - (max(share, spent) if after.outcome == "lost" else spent)
         self._highest_cost = max(self._highest_cost, after.cost_usd)

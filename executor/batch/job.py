@@ -110,7 +110,9 @@ def _continue_earlier_run(job: Job, report: Report, stop: Stop) -> Record | None
             record.state.chain = _within_share(job, spent=record.state.cost_usd or 0)
             # The job has brought the chain as it was given.
             record.state.redacted = [part for part in record.state.redacted or ["input"] if part != "chain"]
-            plan = plan_resume(record, auto=True, keep=True, input=job.request.input)
+            plan = plan_resume(
+                record, auto=True, keep=True, input=job.request.input, max_wait=job.request.max_wait
+            )
             loop.continue_run(plan, _reporting(record, report), None, stop)
     return record
 
@@ -132,7 +134,7 @@ def _within_share(job: Job, spent: float) -> Chain:
 
 def _job_status(job: Job, record: Record) -> JobStatus:
     state, cap = record.state, record.state.chain.max_cost_usd
-    if state.outcome is None or state.outcome.reason == "signal":
+    if state.outcome is None or state.outcome.reason == "signal" or state.resume_after:
         return "interrupted"
     if state.outcome.exit_code == 0:
         return "passed"
@@ -146,7 +148,7 @@ def _job_status(job: Job, record: Record) -> JobStatus:
 
 def _reporting(record: Record, report: Report) -> events.Emit:
     def emit(event: events.Event) -> None:
-        if isinstance(event, events.Started | events.Ended | events.TokensUsed):
+        if isinstance(event, events.Started | events.Ended | events.TokensUsed | events.Waiting):
             report(_result(record, "running"))
 
     return emit

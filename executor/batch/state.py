@@ -26,6 +26,7 @@ class BatchState(Stored):
     jobs: int | None = None
     scheduler: str | None = None
     max_cost_usd: float | None = None
+    max_wait: float | None = None
 
 
 class JobResult(Stored):

@@ -13,7 +13,17 @@ from guard.tools import KNOWN_TOOLS, MCP, RETIRED_TOOLS, split_rule
 
 MAX_PLACEHOLDERS = 100
 
-_MODEL_KEYS = ("profile", "model", "effort", "allow_tools", "max_turns", "max_cost_usd", "max_requests")
+_MODEL_KEYS = (
+    "profile",
+    "fallback",
+    "conversation",
+    "model",
+    "effort",
+    "allow_tools",
+    "max_turns",
+    "max_cost_usd",
+    "max_requests",
+)
 # In any case: Windows ignores it, and most programs read a proxy in lower case too.
 _RESERVED = re.compile(
     r"(ANTHROPIC|CLAUDE|CCR)_.*|HOME|USERPROFILE|GIT_CEILING_DIRECTORIES|(HTTPS?|FTP|ALL|NO)_PROXY",

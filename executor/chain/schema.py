@@ -157,6 +157,13 @@ class Segment(Part):
     profile: Line | None = Field(
         default=None, description="The provider profile. Default: the one set by `ccr default`."
     )
+    fallback: tuple[Line, ...] = Field(
+        default=(), description="Profiles to go on with, in order, when the first is out of service."
+    )
+    conversation: Literal["new", "continue"] = Field(
+        default="new",
+        description="Whether a retry goes on with the segment's last conversation. Default: new.",
+    )
     model: Line | None = Field(default=None, description="The model. Default: the profile's.")
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
         default=None, description="How hard the model thinks. Default: the profile's."
@@ -184,9 +191,7 @@ class Segment(Part):
     env: Variables = Field(default_factory=dict, description="Environment variables to set.")
     timeout: Seconds = Field(default=3600.0, description="The longest it may take, such as 30m. Default: 1h.")
     max_turns: Count | None = Field(default=None, description="The most turns that the agent may take.")
-    max_cost_usd: Amount | None = Field(
-        default=None, description="The most it may cost, by Claude Code's estimate."
-    )
+    max_cost_usd: Amount | None = Field(default=None, description="The most it may cost.")
     max_requests: Count = Field(default=2000, description="The most requests to the provider. Default: 2000.")
     review: bool = Field(default=False, description="Whether its verdict decides the merge.")
     recheck: bool = Field(
@@ -244,9 +249,7 @@ class Chain(Part):
     allow_sensitive: tuple[Line, ...] = Field(
         default=(), description="Patterns of sensitive files that --auto may merge."
     )
-    max_cost_usd: Amount | None = Field(
-        default=None, description="The most that the whole chain may cost, by Claude Code's estimate."
-    )
+    max_cost_usd: Amount | None = Field(default=None, description="The most that the whole chain may cost.")
     segments: tuple[Segment, ...] = Field(
         description="The steps, in order.", json_schema_extra={"minItems": 1, "maxItems": MAX_SEGMENTS}
     )

@@ -42,7 +42,11 @@ class TaskOptions:
 
 
 def task_chain(options: TaskOptions) -> LoadedChain:
-    implement = {"prompt": _IMPLEMENT, "allow_tools": ["Read", "Glob", "Grep", "Write", "Edit", "Bash"]}
+    implement = {
+        "prompt": _IMPLEMENT,
+        "conversation": "continue",
+        "allow_tools": ["Read", "Glob", "Grep", "Write", "Edit", "Bash"],
+    }
     tests = {"run": AUTO if options.test is None else options.test, "retry": {"from": "implement", "max": 3}}
     review = {
         "prompt": _REVIEW,

@@ -18,13 +18,16 @@ _LONGEST = 7 * _SECONDS["d"]
 _LEAST_MEMORY = 6 << 20  # the engine refuses less
 
 
+def parse_time(text: str) -> float:
+    if not re.fullmatch(f"(?:{_TIME})+", text):
+        raise ValueError("must be a time with a unit, such as 90s, 30m or 1h30m")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_TIME, text))
+
+
 def _seconds(value: object) -> object:
     if not isinstance(value, str):
         return value
-    if not re.fullmatch(f"(?:{_TIME})+", value):
-        raise ValueError("must be a time with a unit, such as 90s, 30m or 1h30m")
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_TIME, value))
-    if not 0 < seconds <= _LONGEST:
+    if not 0 < (seconds := parse_time(value)) <= _LONGEST:
         raise ValueError("must be more than 0s and at most 7d")
     return seconds
 

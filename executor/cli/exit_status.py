@@ -35,7 +35,8 @@ def run(args: list[str]) -> int:
 
 def _report(args: list[str]) -> int:
     prints_json = "--json" in args and (
-        args[0] in ("run", "chain", "batch") or args[:2] == ["runs", "resume"]
+        args[0] in ("run", "chain", "batch")
+        or (args[0] == "runs" and args[1] in ("resume", "continue", "wait"))
     )
     objects_before = output.json_objects_printed
     try:
@@ -49,7 +50,7 @@ def _report(args: list[str]) -> int:
         click.echo(plain(usage.getvalue()), err=True, nl=False)
         message, code = error.format_message(), error.exit_code
     except (*EXPECTED_ERRORS, KeyboardInterrupt, click.Abort) as error:
-        message, code = _explain(error)
+        message, code = explain(error)
         click.echo(f"ccr: {plain(message)}", err=True)
     except Exception as error:
         message, code = _report_crash(error), 1
@@ -74,7 +75,7 @@ def _report_crash_in_thread(crash: threading.ExceptHookArgs) -> None:
         _report_crash(crash.exc_value)
 
 
-def _explain(error: BaseException) -> tuple[str, int]:
+def explain(error: BaseException) -> tuple[str, int]:
     if isinstance(error, click.Abort | KeyboardInterrupt):
         return "Interrupted.", 130
     if isinstance(error, OSError):

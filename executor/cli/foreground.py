@@ -2,50 +2,81 @@
 
 from collections.abc import Callable
 
+from executor.cli.detached import detach
+from executor.cli.notify import notify_meanwhile, notifying
+from executor.cli.options import Audience
 from executor.cli.terminal.output import Verbosity, can_redraw, print_json, say, warning
 from executor.cli.terminal.profile_picker import choose_profile
 from executor.cli.terminal.signals import on_signals
 from executor.cli.views.event_lines import LineView
+from executor.cli.views.log_file import LogView
 from executor.cli.views.pause import TerminalApprover
 from executor.cli.views.plan import grant_lines, plan_lines
 from executor.cli.views.summary import print_summary
-from executor.run import summary
-from executor.run.loop import start_run
+from executor.run import recovery, summary
+from executor.run.loop import continue_run, start_run
 from executor.run.pause import Approver
 from executor.run.plan import Plan, plan_run
+from executor.run.record import events
 from executor.run.record.events import Emit
 from executor.run.record.state import Outcome, RunState
+from executor.run.record.store import Record
 from executor.run.request import RunRequest
 from executor.run.stop import Stop
 
 Loop = Callable[[Plan, Emit, Approver | None, Stop], Outcome]
 
 
-def plan_and_run(request: RunRequest, verbosity: Verbosity, *, dry_run: bool, as_json: bool) -> int:
+def plan_and_run(request: RunRequest, audience: Audience, *, dry_run: bool) -> int:
     plan = plan_run(request, choose_profile)
-    if not dry_run:
-        return run_in_foreground(start_run, plan, verbosity, as_json=as_json)
-    for line in plan_lines(plan, dry_run=True):
-        say(line, err=as_json)
-    for text in plan.warnings:
-        say(warning(text))
-    if as_json:
-        print_json(summary.dry_run(plan.state))
-    return 0
+    if dry_run:
+        for line in plan_lines(plan, dry_run=True):
+            say(line, err=audience.as_json)
+        for text in plan.warnings:
+            say(warning(text))
+        if audience.as_json:
+            print_json(summary.dry_run(plan.state))
+        return 0
+    if audience.detach:
+        _show_plan(plan, audience)
+        return detach(plan, audience)
+    with notifying(plan.record, audience.notify):
+        return run_in_foreground(start_run, plan, audience)
 
 
-def run_in_foreground(
-    loop: Loop, plan: Plan, verbosity: Verbosity, *, as_json: bool = False, hints: bool = True
-) -> int:
-    for line in grant_lines(plan) if verbosity == "quiet" else plan_lines(plan):
+def go_on_with(record: Record, make_plan: Callable[[], Plan], audience: Audience) -> int:
+    """Go on with a stopped run. `make_plan` is called while the run is held."""
+    with notifying(record, None if audience.detach else audience.notify), recovery.hold_stopped_run(record):
+        plan = make_plan()
+        if not audience.detach:
+            return run_in_foreground(continue_run, plan, audience)
+        planned_on = record.state.model_dump()
+    _show_plan(plan, audience)
+    return detach(plan, audience, planned_on)
+
+
+def _show_plan(plan: Plan, audience: Audience) -> None:
+    for line in grant_lines(plan) if audience.verbosity == "quiet" else plan_lines(plan):
         say(line)
     for text in plan.warnings:
         say(warning(text))
-    stop = Stop()
+
+
+def run_in_foreground(loop: Loop, plan: Plan, audience: Audience) -> int:
+    _show_plan(plan, audience)
+    stop, log = Stop(), LogView(plan)
     with on_signals(stop.request):
-        with make_view(plan.state, verbosity) as view:
-            outcome = loop(plan, view.show, None if plan.auto else TerminalApprover(view), stop)
-        print_summary(plan.record, as_json=as_json, answer=plan.auto, hints=hints)
+        with make_view(plan.state, audience.verbosity) as view:
+
+            def show(event: events.Event) -> None:
+                view.show(event)
+                log.show(event)
+                if audience.notify and isinstance(event, events.Waiting) and event.reason and not event.until:
+                    notify_meanwhile(plan.record, audience.notify)
+
+            outcome = loop(plan, show, None if plan.auto else TerminalApprover(view), stop)
+        log.end()
+        print_summary(plan.record, as_json=audience.as_json, answer=plan.auto, hints=audience.hints)
     return outcome.exit_code
 
 

@@ -1,6 +1,9 @@
 """The options that several commands share."""
 
+import functools
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import click
@@ -42,7 +45,63 @@ def amount(_ctx: click.Context, _param: click.Parameter, usd: float | None) -> f
     return usd
 
 
-def verbosity(quiet: bool, verbose: bool) -> "Verbosity":
+def _waiting_time(_ctx: click.Context, _param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    from executor.chain.values import parse_time
+
+    try:
+        return 0 if text == "0" else parse_time(text)
+    except ValueError as error:
+        raise click.BadParameter(f"It {error}.") from None
+
+
+max_wait_option = click.option(
+    "--max-wait",
+    metavar="TIME",
+    callback=_waiting_time,
+    help="The longest to wait for providers. Default: 6h.",
+)
+max_cost_option = click.option(
+    "--max-cost-usd", metavar="USD", type=float, callback=amount, help="Cap the run's cost."
+)
+_AUDIENCE_OPTIONS = (
+    click.option("--detach", is_flag=True, help="Print the run's id, and go on in the background."),
+    click.option(
+        "--notify", metavar="COMMAND", help="Run this, with the JSON on stdin, when it ends or needs you."
+    ),
+    json_option,
+    quiet_option,
+    verbose_option,
+)
+
+
+@dataclass(frozen=True)
+class Audience:
+    """How the user follows a run."""
+
+    verbosity: "Verbosity" = "normal"
+    as_json: bool = False
+    detach: bool = False
+    notify: str | None = None
+    hints: bool = True
+
+
+def audience_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of an `Audience`, which the command gets as its first argument."""
+
+    @functools.wraps(command)
+    def gathered(
+        as_json: bool, detach: bool, notify: str | None, quiet: bool, verbose: bool, **others: object
+    ) -> None:
+        command(Audience(_verbosity(quiet, verbose), as_json, detach, notify), **others)
+
+    for option in reversed(_AUDIENCE_OPTIONS):
+        option(gathered)
+    return gathered
+
+
+def _verbosity(quiet: bool, verbose: bool) -> "Verbosity":
     if quiet and verbose:
         raise UsageError("-q and -v exclude each other. Give one of them.")
     return "quiet" if quiet else "verbose" if verbose else "normal"

@@ -15,7 +15,7 @@ from executor.run.kept_work import patch_of
 from executor.run.merge_rules import mark_sensitive
 from executor.run.record.state import Attempt, RunState
 from executor.run.record.store import Record
-from executor.wording import counted, duration, money
+from executor.wording import COST_LABELS, counted, duration, money
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.safe_files import open_private
 
@@ -104,6 +104,7 @@ def _environment() -> jinja2.Environment:
         # A browser obeys direction overrides too. A macro's result is a subclass of str, and already safe.
         finalize=lambda value: plain(value) if type(value) is str else value,
     )
+    environment.globals["cost_labels"] = COST_LABELS
     environment.filters |= {
         "clock": lambda seconds: f"{int(seconds) // 60}:{int(seconds) % 60:02}",
         "counted": counted,

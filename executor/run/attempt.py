@@ -8,30 +8,41 @@ from executor.chain.schema import SETUP_INDEX
 from executor.errors import EXPECTED_ERRORS
 from executor.run import segment_order
 from executor.run.context import RunContext
-from executor.run.cost import binding_cap, cap_reached
 from executor.run.merge_rules import mark_sensitive, ran_before_any_model
+from executor.run.provider.cost import binding_cap, cap_reached
+from executor.run.provider.outages import await_provider
 from executor.run.record import events
 from executor.run.record.state import Attempt, AttemptKind
 from executor.run.record.store import Record
 from executor.run.segment import notes
 from executor.run.segment.runners import Runner, runner_for
-from executor.run.steps import CommandStep, Step
-from executor.run.stop import Halt
+from executor.run.steps import AgentStep, CommandStep, Step
+from executor.run.stop import Halt, ProviderOut
 from executor.wording import listed
 from executor.workspace.checkout_watch import changed_since, fingerprint
 from executor.workspace.protocol import Workspace
+from executor.workspace.safe_files import remove_tree
 
 MAX_RECORDED_CHANGES = 200
 
 
 def run_attempt(context: RunContext, index: int) -> Attempt:
     """Run the segment at `index`. However it ends, its work is sealed. Raises Halt unless it ended well."""
-    state, step = context.state, context.plan.steps[index]
-    if step.segment.uses_model and cap_reached(state):
-        raise Halt(
-            "limit", f"The run reached {binding_cap(state, step.segment)} before {step.segment.name!r}."
-        )
-    return _run_and_seal(context, step, segment_order.new_attempt(state, index))
+    state = context.state
+    while True:
+        if isinstance(step := context.plan.steps[index], AgentStep):
+            if cap_reached(state):
+                cap = binding_cap(state, step.segment)
+                raise Halt("limit", f"The run reached {cap} before {step.segment.name!r}.")
+            step = await_provider(context, step)
+        attempt = _run_and_seal(context, step, segment_order.new_attempt(state, index))
+        if not attempt.gave_way:
+            return attempt
+        if segment_order.gave_way_to(state, attempt) and not (attempt.tokens.total or attempt.changed_files):
+            state.attempts.pop()  # Or a night's wait would fill the record with tries that came to nothing.
+            context.record.save()
+            remove_tree(context.record.folder_of(attempt))
+        context.stop.check()
 
 
 def run_setup(context: RunContext) -> Attempt:
@@ -111,6 +122,7 @@ def _run(context: RunContext, runner: Runner, attempt: Attempt, *, has_notes: bo
             halt = Halt("signal", "It was interrupted.")
         except EXPECTED_ERRORS as error:
             halt = Halt("error", str(error))
+    attempt.gave_way = isinstance(halt, ProviderOut)
     attempt.seconds = round(time.monotonic() - began, 3)
     record.keep_text(attempt, "answer", runner.answer)
     if has_notes:
@@ -120,8 +132,10 @@ def _run(context: RunContext, runner: Runner, attempt: Attempt, *, has_notes: bo
     if halt is None:
         attempt.status, record.state.note = "done", None
         return None
-    attempt.status = "interrupted" if halt.reason in ("signal", "question") else "failed"
+    attempt.status = "interrupted" if halt.reason in ("signal", "question") or attempt.gave_way else "failed"
     attempt.verdict, attempt.message = None, str(halt).strip()
+    if attempt.gave_way:
+        return None
     what = "Set-up" if attempt.kind == "setup" else f"The segment {attempt.name!r}"
     return Halt(halt.reason, f"{what} did not finish. {attempt.message}")
 

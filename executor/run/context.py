@@ -11,7 +11,7 @@ from executor.agent.binary import ClaudeBinary
 from executor.backends.protocol import Backend, BackendConfig
 from executor.backends.table import make_backend
 from executor.run.plan import Plan
-from executor.run.record import events
+from executor.run.record import events, live_status
 from executor.run.record.private_files import private_folder
 from executor.run.record.state import RunState
 from executor.run.record.store import Record
@@ -31,7 +31,10 @@ class RunContext:
     _show: events.Emit
     _cleanup: ExitStack
     _backend: Backend | None = None
+    _backend_config: BackendConfig | None = None
     _is_prepared: bool = False
+    waited: float = 0
+    """The seconds that this start of the run has waited for providers."""
 
     @property
     def record(self) -> Record:
@@ -51,10 +54,18 @@ class RunContext:
         """It is made when it is first needed, since its image may depend on the workspace's files."""
         if self._backend is None:
             workspace = self.isolated_workspace if builds_from_commit(self.state) else None
-            self._backend = self._cleanup.enter_context(
-                closing(_backend_for(self.plan, self.record.cache, workspace))
+            self._backend_config = self._backend_config or _config_for(
+                self.plan, self.record.cache, workspace
             )
+            self._backend = make_backend(self.state.backend, self._backend_config)
+            self._cleanup.callback(self.release_backend)
         return self._backend
+
+    def release_backend(self) -> None:
+        """End the run's containers, services included, until the backend is next prepared."""
+        backend, self._backend, self._is_prepared = self._backend, None, False
+        if backend:
+            backend.close()
 
     def emit(self, event: events.Event) -> None:
         """Give an event to the record, and then to the view."""
@@ -89,14 +100,21 @@ class RunContext:
 def open_run_context(plan: Plan, show: events.Emit, stop: Stop) -> Iterator[RunContext]:
     """Begin to carry a plan out. The caller holds its record, which takes the plan's state from here on."""
     plan.record.state = plan.state
-    with _temporary_folder(plan.record), ExitStack() as cleanup:
+    with (
+        _temporary_folder(plan.record),
+        stop.requested_by_file(plan.record.temporary / live_status.STOP_REQUEST),
+        ExitStack() as cleanup,
+    ):
         yield RunContext(plan, workspace_at(plan.state.location), stop, show, cleanup)
 
 
 @contextmanager
 def open_backend(plan: Plan, cache: Path) -> Iterator[Backend]:
     """Make the plan's backend with no workspace, to see whether it starts."""
-    with _temporary_folder(plan.record), closing(_backend_for(plan, cache, None)) as backend:
+    with (
+        _temporary_folder(plan.record),
+        closing(make_backend(plan.state.backend, _config_for(plan, cache, None))) as backend,
+    ):
         yield backend
 
 
@@ -109,11 +127,10 @@ def _temporary_folder(record: Record) -> Iterator[None]:
         remove_tree(record.temporary)
 
 
-def _backend_for(plan: Plan, cache: Path, builds_from: IsolatedWorkspace | None) -> Backend:
+def _config_for(plan: Plan, cache: Path, builds_from: IsolatedWorkspace | None) -> BackendConfig:
     record, state = plan.record, plan.state
     limits, contents = state.chain.container.limits, contents_of(state)
     if builds_from:
         limits, contents = with_image_from_commit(state, builds_from, record.temporary / "build")
     agent = ClaudeBinary(plan.claude, record.home)
-    config = BackendConfig(state.id, record.home, record.temporary, cache, agent, limits, contents)
-    return make_backend(state.backend, config)
+    return BackendConfig(state.id, record.home, record.temporary, cache, agent, limits, contents)

@@ -73,7 +73,7 @@ class _Loop:
 
     def _run_to_the_end(self) -> Outcome:
         try:
-            self._state.outcome = None
+            self._state.outcome = self._state.resume_after = None
             self._record.save()
             record_starting_files(self._record, self._workspace)
             self._run_segments()
@@ -163,10 +163,12 @@ class _Loop:
 
     def _ask(self, pause: Pause) -> Choice:
         assert self._approver
+        self._context.emit(events.Waiting("your answer at a pause"))
         try:
             with self._context.stop.interruptible():
                 return self._approver.ask(pause)
         finally:
+            self._context.emit(events.Waiting())
             seal_edits(self._record, self._workspace)
 
     def _next_needs_approval(self) -> bool:

@@ -14,10 +14,12 @@ from executor.run import segment_order
 from executor.run.allow_paths import grant_paths
 from executor.run.guard_policy import allowed_tools, check_command
 from executor.run.merge_rules import rechecked_reviews
+from executor.run.provider.cost import stopped_by_own_cap
 from executor.run.record import events
+from executor.run.record.amendments import amended
 from executor.run.record.findings import with_findings
 from executor.run.record.redaction import original_chain, original_input, redacted_edits
-from executor.run.record.state import RunState
+from executor.run.record.state import Amendment, RunState
 from executor.run.record.store import Record
 from executor.run.request import NOTHING_TO_KEEP, RunRequest, new_state
 from executor.run.setup.detection import awaits_detection, detect_for, files_of
@@ -51,8 +53,11 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
     catalog = load_catalog()
     chosen: dict[str, Profile] = {}
 
-    def profile_of(index: int) -> Profile:
-        name = request.profile or loaded.chain.segments[index].profile
+    def profiles_of(index: int) -> list[Profile]:
+        segment = loaded.chain.segments[index]
+        return [look_up(name) for name in (request.profile or segment.profile, *segment.fallback)]
+
+    def look_up(name: str | None) -> Profile:
         if not name and not catalog.default:
             raise ProfileError(
                 "No profile is named. Add `profile:`, pass --profile, or run `ccr default NAME`."
@@ -62,7 +67,7 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
             chosen[name] = choose(catalog, name)
         return chosen[name]
 
-    steps = _steps(state, profile_of, loaded.where)
+    steps = _steps(state, profiles_of, loaded.where)
     warnings = [
         *(loaded.warnings_if_isolated if state.untrusted else loaded.warnings),
         *catalog.warnings,
@@ -71,7 +76,15 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
     return _plan(Record(home, state), state, steps, request.input, request.auto, warnings)
 
 
-def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = None) -> Plan:
+def plan_resume(
+    record: Record,
+    *,
+    auto: bool,
+    keep: bool,
+    input: str | None = None,
+    amendment: Amendment | None = None,
+    max_wait: float | None = None,
+) -> Plan:
     """Plan the rest of a recorded run. `input` is needed only if the record lacks it, or a secret in it."""
     catalog = load_catalog()
     if keep and not record.state.isolated:
@@ -80,6 +93,10 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
         update={"chain": original_chain(record), "keep": record.state.keep or keep}
     )
     state.chain = with_findings(state.chain, state.recipe)
+    if max_wait is not None:
+        state.max_wait = max_wait
+    if amendment:
+        amend(state, amendment)
     if has_segments_left := segment_order.next_index(state) is not None:
         input = original_input(record, input)
         _require_answers(record)
@@ -87,10 +104,20 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
         state.withdraw_approval()
     steps = _steps(
         state,
-        lambda index: catalog.resolve(state.profiles[index]),
+        lambda index: list(map(catalog.resolve, (state.profiles[index], *state.fallbacks.get(index, ())))),
         LoadedChain(state.chain, [], None).where,
     )
     return _plan(record, state, steps, input, auto, redacted_edits(state))
+
+
+def amend(state: RunState, amendment: Amendment) -> None:
+    if amendment.profile:
+        amendment.profile = load_catalog().resolve(amendment.profile).qualified
+        state.profiles = dict.fromkeys(state.profiles, amendment.profile)
+    if amendment.max_cost_usd:
+        amendment.segment_cap = stopped_by_own_cap(state)
+    state.amendments = [*state.amendments, amendment]
+    state.chain = amended(state.chain, [amendment])
 
 
 def with_detection(plan: Plan, workspace: IsolatedWorkspace, emit: events.Emit) -> Plan:
@@ -136,9 +163,15 @@ def _plan(
     record: Record, state: RunState, steps: dict[int, Step], text: str | None, auto: bool, warnings: list[str]
 ) -> Plan:
     paths = [path for step in steps.values() for path in step.paths]
+    agents = {index: step for index, step in steps.items() if isinstance(step, AgentStep)}
     looked_up = {
         "paths": state.paths | {str(path.path): str(path.resolved) for path in paths},
-        "profiles": {index: step.profile for index, step in steps.items() if isinstance(step, AgentStep)},
+        "profiles": {index: step.profile for index, step in agents.items()},
+        "fallbacks": {
+            index: [each.profile for each in step.fallbacks]
+            for index, step in agents.items()
+            if step.fallbacks
+        },
     }
     extensions = _extensions(state)
     warnings = [
@@ -183,7 +216,7 @@ def _extensions(state: RunState) -> Extensions:
 
 
 def _steps(
-    state: RunState, profile_of: Callable[[int], Profile], where: Callable[[int, str], str]
+    state: RunState, profiles_of: Callable[[int], list[Profile]], where: Callable[[int, str], str]
 ) -> dict[int, Step]:
     """Look up each segment's profile and paths. Raises one UsageError that lists every problem."""
     steps: dict[int, Step] = {}
@@ -194,8 +227,12 @@ def _steps(
             paths = grant_paths(segment, state)
             if segment.uses_model:
                 key = "profile"
-                profile = profile_of(index)
-                steps[index] = AgentStep(segment, paths, profile.qualified, connect(profile))
+                first, *others = (
+                    AgentStep(segment, paths, each.qualified, connect(each)) for each in profiles_of(index)
+                )
+                steps[index] = replace(
+                    first, fallbacks=tuple(replace(each, is_fallback=True) for each in others)
+                )
             else:
                 key = "run"
                 steps[index] = step = CommandStep(segment, paths)

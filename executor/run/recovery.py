@@ -10,6 +10,7 @@ from executor.run.attempt import seal
 from executor.run.checks.outside_deletions import was_emptied
 from executor.run.record.state import Outcome
 from executor.run.record.store import Record, RunIsLive
+from executor.run.segment.conversations import keep_conversation
 from executor.run.user_edits import finish_rolling_back
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Workspace
@@ -100,6 +101,7 @@ def _seal_killed_run(record: Record) -> None:
     for attempt in state.attempts:
         if attempt.status == "running":
             attempt.status, attempt.message = "interrupted", "ccr ended before the segment did."
+            keep_conversation(record, attempt)
         if attempt.kind == "recheck" and attempt.commit:  # What it wrote has just been undone.
             attempt.sealed = True
         if state.opened and not attempt.sealed:

@@ -37,6 +37,7 @@ class RunRequest:
     untrusted: bool = False
     repo: str | None = None
     fresh: bool = False
+    max_wait: float | None = None
 
 
 def new_state(request: RunRequest, home: Path) -> tuple[RunState, list[str]]:
@@ -81,6 +82,8 @@ def new_state(request: RunRequest, home: Path) -> tuple[RunState, list[str]]:
         place=location,
         redacted=[],
     )
+    if request.max_wait is not None:
+        state.max_wait = request.max_wait
     return state, warnings + _look_at_project(state)
 
 

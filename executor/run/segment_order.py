@@ -1,5 +1,7 @@
 """Which segment runs next. It is worked out from the attempts alone, so a resumed run needs no cursor."""
 
+from itertools import takewhile
+
 from executor.run.record.state import Attempt, AttemptKind, RunState
 
 
@@ -26,6 +28,11 @@ def unfinished(state: RunState, before: Attempt | None = None) -> list[Attempt]:
             break
         broken.insert(0, attempt)
     return broken
+
+
+def gave_way_to(state: RunState, attempt: Attempt) -> list[Attempt]:
+    """Return the attempts just before `attempt` that were ended for a wait. They share its limits."""
+    return list(takewhile(lambda each: each.gave_way, reversed(unfinished(state, attempt))))
 
 
 def rounds_used_up(state: RunState) -> bool:

@@ -14,6 +14,13 @@ class AgentStep:
     profile: str
     """The profile's qualified name."""
     connection: Connection
+    fallbacks: tuple["AgentStep", ...] = ()
+    is_fallback: bool = False
+
+    @property
+    def model(self) -> str | None:
+        """The segment's `model` was chosen for its first profile, and another provider may not have it."""
+        return (None if self.is_fallback else self.segment.model) or self.connection.model
 
 
 @dataclass(frozen=True)

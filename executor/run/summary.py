@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from executor.run.checks.evidence import evidence_object
+from executor.run.record import live_status
 from executor.run.record.state import Attempt, Reason, RunState
 from executor.run.record.store import Record
 
@@ -26,6 +27,11 @@ def summarize(record: Record) -> dict[str, Any]:
         "answer": record.text(answered, "answer") if (answered := last_answer(record)) else None,
         "segments": [_attempt(attempt) for attempt in state.attempts if not attempt.is_comparison],
         "evidence": evidence_object(state),
+        "cost_usd": state.cost_usd,
+        "cost_source": state.cost_source,
+        "waiting": None if outcome else live_status.read_waiting(record.temporary),
+        "resume_after": state.resume_after and state.resume_after.isoformat(),
+        "amendments": [each.model_dump(mode="json", exclude={"segment_cap"}) for each in state.amendments],
         "saved": [str(record.saved / name) for name in state.saved],
     }
 
@@ -49,6 +55,8 @@ def refusal(message: str, exit_code: int) -> dict[str, Any]:
         "message": message,
         "exit_code": exit_code,
         **dict.fromkeys(("backend", "workspace", "branch", "commit", "answer", "evidence")),
+        **dict.fromkeys(("cost_usd", "cost_source", "waiting", "resume_after")),
+        "amendments": [],
         "segments": [],
         "saved": [],
     }
@@ -64,7 +72,18 @@ def dry_run(state: RunState) -> dict[str, Any]:
 
 
 def _attempt(attempt: Attempt) -> dict[str, Any]:
-    fields = {"name", "attempt", "kind", "status", "verdict", "seconds", "tokens", "cost_usd", "blocked"}
+    fields = {
+        "name",
+        "attempt",
+        "kind",
+        "status",
+        "verdict",
+        "seconds",
+        "tokens",
+        "cost_usd",
+        "blocked",
+        "profile",
+    }
     return attempt.model_dump(
         include=fields | ({"cached"} if attempt.kind == "setup" or attempt.clean else set())
     )

@@ -35,6 +35,7 @@ MAX_JOBS = 1000
 @click.option(
     "--max-cost-usd", metavar="USD", type=float, callback=options.amount, help="Cap the whole batch's cost."
 )
+@options.max_wait_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--resume", metavar="ID", help="Run what a batch has not finished, lost jobs included.")
 @click.option("--retry-failed", is_flag=True, help="With --resume, go on with failed runs too.")

@@ -47,17 +47,14 @@ def _complete_file(_ctx: click.Context, _param: click.Parameter, typed: str) -> 
 @options.profile_option
 @options.untrusted_option
 @options.repo_option
-@options.json_option
-@options.quiet_option
-@options.verbose_option
+@options.max_wait_option
+@options.audience_options
 def chain(
+    audience: options.Audience,
     file: Path,
     text: str | None,
     input_file: str | None,
     dry_run: bool,
-    as_json: bool,
-    quiet: bool,
-    verbose: bool,
     **flags: Any,
 ) -> None:
     """Run the chain in FILE.
@@ -70,6 +67,5 @@ def chain(
     from executor.cli.foreground import plan_and_run
     from executor.run.request import RunRequest
 
-    verbosity = options.verbosity(quiet, verbose)
     request = RunRequest(load_chain(file), Path.cwd(), options.chosen_input(text, input_file), **flags)
-    sys.exit(plan_and_run(request, verbosity, dry_run=dry_run, as_json=as_json))
+    sys.exit(plan_and_run(request, audience, dry_run=dry_run))

@@ -12,6 +12,7 @@ from executor.backends.table import BACKENDS, HOST, choose_backend
 from executor.chain.load import load_chain
 from executor.cli import options
 from executor.cli.foreground import run_in_foreground
+from executor.cli.options import Audience
 from executor.cli.terminal.output import say
 from executor.cli.views import wording
 from executor.cli.views.attempt import heading
@@ -50,7 +51,7 @@ def _run_demo(folder: DemoFolder, backend: BackendName) -> int:
         request = RunRequest(
             load_chain(folder.chain_file), folder.project, sample_project.TASK, auto=True, backend=backend
         )
-        code = run_in_foreground(start_run, plan_run(request), "normal", hints=False)
+        code = run_in_foreground(start_run, plan_run(request), Audience(hints=False))
     say(f"\nAfter: the project's test {_test_result(folder)}. Its history:", err=False)
     say("\n".join(wording.quoted(folder.history())), err=False)
     say("The scratch project is now deleted. Next: `ccr profile add NAME`, `ccr run TASK`.", err=False)

@@ -35,9 +35,7 @@ from executor.errors import UsageError
     default="none",
     help="What the agent and the tests may reach: nothing, the hosts that set-up did, or any public host.",
 )
-@click.option(
-    "--max-cost-usd", metavar="USD", type=float, callback=options.amount, help="Cap the run's cost."
-)
+@options.max_cost_option
 @options.auto_option
 @options.keep_option
 @options.dry_run_option
@@ -45,17 +43,14 @@ from executor.errors import UsageError
 @options.backend_option
 @options.untrusted_option
 @options.repo_option
-@options.json_option
-@options.quiet_option
-@options.verbose_option
+@options.max_wait_option
+@options.audience_options
 def run(
+    audience: options.Audience,
     task: str | None,
     text: str | None,
     input_file: str | None,
     dry_run: bool,
-    as_json: bool,
-    quiet: bool,
-    verbose: bool,
     **flags: Any,
 ) -> None:
     """Carry out TASK in this repository: install, implement, test in a clean checkout, review, and merge.
@@ -68,11 +63,11 @@ def run(
     from executor.cli.foreground import plan_and_run
     from executor.run.request import RunRequest
 
-    verbosity, task = options.verbosity(quiet, verbose), _chosen_task(task, text, input_file)
+    task = _chosen_task(task, text, input_file)
     shape = {field.name: flags.pop(field.name) for field in fields(TaskOptions)}
     shape["profile"] = shape["profile"] or _profile_by_default()
     request = RunRequest(task_chain(TaskOptions(**shape)), Path.cwd(), task, **flags)
-    sys.exit(plan_and_run(request, verbosity, dry_run=dry_run, as_json=as_json))
+    sys.exit(plan_and_run(request, audience, dry_run=dry_run))
 
 
 def _chosen_task(task: str | None, text: str | None, input_file: str | None) -> str:

@@ -36,6 +36,7 @@ class LineProgress:
         self._batch, self._loop, self._due = batch, loop, len(loop.waiting)
         self._lock = threading.Lock()
         self._since: dict[int, float] = {}
+        self._waiting: object = None
         self._ended = self._not_passed = 0
         self._costs = {number: result.cost_usd for number, result in batch.results.items()}
 
@@ -58,6 +59,9 @@ class LineProgress:
                 self._since[number] = time.monotonic()
                 if self.shows_starts:
                     self.write(f"started {repo}")
+            elif (waiting := result.summary.get("waiting")) and waiting != self._waiting:
+                self._waiting = waiting
+                self.write(wording.waiting_in(result.summary))
 
     def write(self, text: str) -> None:
         say(text)

@@ -16,7 +16,7 @@ from executor.escaping import one_line
 from executor.run.record.state import Tokens
 from executor.run.request import RunRequest
 from executor.run.stop import Halt
-from executor.wording import COST_LABEL, duration, money, size
+from executor.wording import COST_LABELS, duration, money, size
 
 _COLOURS = {"passed": "green", "failed": "red", "error": "red", "lost": "red"}
 _HEAD = ("#", "OUTCOME", "RUN", "TIME", "TOKENS", "COST", "PATCH", "REPOSITORY")
@@ -38,7 +38,7 @@ def opening_lines(batch: Batch, due: int, slots: int) -> Iterator[str]:
     where = f"on {state.scheduler}" if state.scheduler else "on this machine"
     yield one_line(f"Batch {state.id}: {count}, {slots} at once, {where}")
     if state.max_cost_usd is not None:
-        yield f"Cap on the whole batch: ${state.max_cost_usd:g} ({COST_LABEL})"
+        yield f"Cap on the whole batch: ${state.max_cost_usd:g}"
 
 
 def coloured(outcome: JobStatus, text: str) -> str:
@@ -91,7 +91,7 @@ def _totals(batch: Batch, summary: dict[str, Any]) -> Iterator[str]:
     outcome: JobStatus = "failed" if summary["exit_code"] else "passed"
     yield f"{coloured(outcome, f'Batch {batch.state.id}:')} {one_line(summary['message'])}"
     if spent := wording.spending(Tokens(**summary["tokens"]), summary["cost_usd"] or None):
-        yield ", ".join(spent) + (f" ({COST_LABEL})" if summary["cost_usd"] else "")
+        yield ", ".join(spent) + _cost_label(summary)
     if any(run["patch"] for run in summary["runs"]):
         yield one_line(f"Patches, by number: {batch.folder / 'patches'}")
 
@@ -110,3 +110,8 @@ def _next_commands(batch: Batch) -> Iterator[str]:
         hints["ccr runs show RUN"] = "see one run, on its worker" if batch.state.scheduler else "see one run"
     width = max(map(len, hints), default=0)
     yield from (f"  {command:<{width}}  {why}" for command, why in hints.items())
+
+
+def _cost_label(summary: dict[str, Any]) -> str:
+    used = {run.get("cost_source") for run in summary["runs"]}
+    return "".join(f" ({label})" for source, label in COST_LABELS.items() if source in used)

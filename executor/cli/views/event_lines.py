@@ -79,6 +79,8 @@ class LineView:
                 yield f"  reached {wording.clipped(event.host)}:{event.port}"
             case events.RequestRefused():
                 yield from self._notice("REFUSED", wording.clipped(event.reason, 500))
+            case events.Waiting(until=float(until)):
+                yield f"  {click.style('Waiting', fg='yellow')} {wording.waiting(event.reason, until)}"
             case events.ApiRetried():
                 yield f"  {click.style('API error', fg='yellow')} {wording.clipped(event.text)}"
 

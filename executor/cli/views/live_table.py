@@ -64,6 +64,8 @@ class LiveView(LineView):
         match event:
             case events.Started() | events.Ended():
                 self._doing, self._since = "", time.monotonic()
+            case events.Waiting():
+                self._doing = f"Waiting {wording.waiting(event.reason, event.until)}" if event.until else ""
             case events.Progress():
                 self._doing = event.text
             case events.ToolJudged():

@@ -161,7 +161,13 @@ def _step_fields(state: RunState, step: Step) -> Iterator[tuple[str, str]]:
         host = urlsplit(connection.url).hostname
         yield (
             "profile",
-            f"{step.profile} at {host}, model {segment.model or connection.model or 'by default'}",
+            f"{step.profile} at {host}, model {step.model or 'by default'}",
+        )
+        yield (
+            "fallback",
+            ", ".join(
+                f"{each.profile} at {urlsplit(each.connection.url).hostname}" for each in step.fallbacks
+            ),
         )
         yield "effort", segment.effort or ""
         yield "not used", ", ".join(connection.dropped)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from executor.cli.terminal.output import print_json, say, warning
+from executor.cli.views import wording
 from executor.cli.views.attempt import attempt_lines, evidence_section, heading
 from executor.cli.views.summary import outcome_lines
 from executor.errors import CcrError
@@ -63,6 +64,8 @@ def _entry(record: Record) -> dict[str, object]:
     state = record.state
     return summarize(record) | {
         "name": state.chain.name,
+        "task": _task(record),
+        "profiles": _profiles(record),
         "source": state.location.source,
         "started": state.started.isoformat(),
         "state": describe(record),
@@ -70,16 +73,32 @@ def _entry(record: Record) -> dict[str, object]:
     }
 
 
+def _task(record: Record) -> str | None:
+    """The first line of the run's input."""
+    return (record.input or "").strip().partition("\n")[0].strip()[:200] or None
+
+
+def _profiles(record: Record) -> list[str]:
+    return list(dict.fromkeys(record.state.profiles.values()))
+
+
 def _print_table(records: list[Record]) -> None:
-    rows = [("ID", "AGE", "SIZE", "STATE", "CHAIN")]
+    rows = [("ID", "AGE", "SIZE", "STATE", "PROFILE", "TASK", "CHAIN")]
     for record in records:
         state = record.state
         age = duration((now() - state.started).total_seconds())
-        what = one_line(f"{state.chain.name}  {state.location.source}")
-        rows.append((state.id, age, size(_disk_use(record)), describe(record), what))
+        profiles = wording.clipped(", ".join(name.removeprefix("custom:") for name in _profiles(record)), 30)
+        what = (
+            profiles or "-",
+            wording.clipped(_task(record) or "-", 40),
+            one_line(f"{state.chain.name}  {state.location.source}"),
+        )
+        rows.append((state.id, age, size(_disk_use(record)), describe(record), *what))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
+    for row, record in zip(rows, (None, *records), strict=True):
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        if record and not record.state.outcome and (waiting := wording.waiting_in(summarize(record))):
+            click.echo(f"  {waiting}")
 
 
 def _disk_use(record: Record) -> int:

@@ -9,10 +9,10 @@ from executor.cli.views import wording
 from executor.cli.views.attempt import denied_hosts, evidence_section, findings_lines, heading
 from executor.escaping import one_line, plain
 from executor.run import segment_order
-from executor.run.cost import cap_reached
+from executor.run.provider.cost import cap_reached
 from executor.run.record.store import Record
 from executor.run.summary import last_answer, refusal, summarize
-from executor.wording import COST_LABEL, duration, listed
+from executor.wording import COST_LABELS, duration, listed
 
 
 def print_refusal(command: str, message: str, exit_code: int) -> None:
@@ -29,13 +29,13 @@ def print_summary(record: Record, *, as_json: bool, answer: bool = False, hints:
     if as_json:
         print_json(summarize(record))
     outcome = record.state.outcome
-    for line in _results(record, answer):
+    for line in result_lines(record, answer):
         say(line, err=as_json)
     for line in outcome_lines(record, hints=hints):
         say(line, err=as_json or bool(outcome and outcome.exit_code))
 
 
-def _results(record: Record, answer: bool) -> Iterator[str]:
+def result_lines(record: Record, answer: bool) -> Iterator[str]:
     state = record.state
     done = [attempt for attempt in state.attempts if attempt.status == "done"]
     speakers = [attempt for attempt in segment_order.finished(state)[-1:] if answer and attempt.used_model]
@@ -77,8 +77,8 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     totals += wording.spending(state.tokens, state.cost_usd)
     blocked = sum(attempt.blocked for attempt in state.attempts)
     line = f"Run {state.id}: {', '.join(totals)}"
-    if state.cost_usd is not None:
-        line += f" ({COST_LABEL})"
+    if state.cost_source:
+        line += f" ({COST_LABELS[state.cost_source]})"
     yield f"{line}, {blocked} blocked" if blocked else line
     if state.opened:
         branch = f", on the branch {state.location.branch}" if state.location.branch else ""
@@ -104,7 +104,9 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
     if (left := segment_order.next_index(state)) is None:
         if outcome.reason in ("error", "stopped", "signal"):
             yield "resume", "finish the run"
-    elif outcome.status != "merged" and not (state.chain.segments[left].uses_model and cap_reached(state)):
+    elif outcome.status != "merged" and state.chain.segments[left].uses_model and cap_reached(state):
+        yield f"resume --max-cost-usd {(state.cost_usd or 0) * 2:.2g}", "go on under a higher cap"
+    elif outcome.status != "merged":
         yield "resume", f"go on from {one_line(state.chain.segments[left].name)}"
     if state.opened and state.isolated:
         yield "diff", "read the work"

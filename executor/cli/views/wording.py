@@ -1,13 +1,16 @@
 """How figures, attempts and blocks of text read in every view."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
 
 import click
 
 from executor.escaping import one_line, plain
 from executor.run.record.events import HostTried
 from executor.run.record.state import Attempt, Tokens
-from executor.wording import counted, duration, money
+from executor.wording import clock_time, counted, duration, money
 from executor.workspace.protocol import Change
 
 
@@ -75,3 +78,16 @@ def denial(tried: HostTried) -> str:
     if tried.rule:
         return f'{host}. To allow it, add to the segment: allow_hosts: ["{one_line(tried.rule)}"]'
     return f"{host}. {one_line(tried.reason)}"
+
+
+def waiting(reason: str, until: float) -> str:
+    return f"until {clock_time(until)} ({duration(max(until - time.time(), 0))}): {one_line(reason)}"
+
+
+def waiting_in(summary: Mapping[str, Any]) -> str:
+    """What a run waits for, from its JSON summary."""
+    if not (found := summary.get("waiting")):
+        return ""
+    if not found["until"]:
+        return f"waiting for {one_line(found['reason'])}"
+    return f"waiting {waiting(found['reason'], datetime.fromisoformat(found['until']).timestamp())}"

@@ -47,6 +47,15 @@ class TokensUsed(Event):
     """The attempt's total so far."""
 
     tokens: Tokens
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Waiting(Event):
+    """What the run waits for: a provider until a time, or a person. With no reason, the wait is over."""
+
+    reason: str = ""
+    until: float | None = None
 
 
 @dataclass(frozen=True)

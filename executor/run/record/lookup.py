@@ -66,7 +66,12 @@ def describe(record: Record) -> str:
     if record.state.discarded:
         return "discarded"
     if outcome is None:
-        with suppress(RunIsLive), record.held():
-            return "killed"
-        return "running"
+        return "running" if is_live(record) else "killed"
     return outcome.status if outcome.reason == "passed" else f"{outcome.status} ({outcome.reason})"
+
+
+def is_live(record: Record) -> bool:
+    """Whether another ccr holds the run. If none does, this reloads its state."""
+    with suppress(RunIsLive), record.held():
+        return False
+    return True

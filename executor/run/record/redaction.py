@@ -9,6 +9,7 @@ from pathlib import Path
 from executor.chain.load import check_input, load_chain
 from executor.chain.schema import Chain
 from executor.errors import UsageError
+from executor.run.record.amendments import amended
 from executor.run.record.findings import with_findings
 from executor.run.record.state import RunState
 from executor.run.record.store import Record, refuse_unknown_keys
@@ -32,7 +33,9 @@ def original_chain(record: Record) -> Chain:
         )
     problem = "it has changed since"
     try:
-        chain = with_findings(load_chain(Path(state.chain_file)).chain, state.recipe)
+        chain = amended(
+            with_findings(load_chain(Path(state.chain_file)).chain, state.recipe), state.amendments
+        )
         if _matches(state.chain.model_dump(), chain.model_dump()):
             return chain
     except UsageError:

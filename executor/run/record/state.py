@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
@@ -39,6 +39,9 @@ AttemptKind = Literal["segment", "recheck", "setup", "baseline", "original-tests
 - `without-change`: on the starting commit, with the work's protected files.
 """
 
+
+CostSource = Literal["profile", "table", "estimate"]
+"""Where the prices came from. The later ones are less sure."""
 
 _PURPOSES: dict[AttemptKind, str] = {
     "recheck": "recheck",
@@ -96,7 +99,19 @@ class Attempt(Stored):
     seconds: float = 0
     tokens: Tokens = Field(default_factory=Tokens)
     cost_usd: float | None = None
-    """Claude Code's estimate of its own calls."""
+    cost_source: CostSource | None = None
+    """None in an older record, whose cost is Claude Code's estimate of its own calls."""
+    provider: str | None = None
+    """Names its provider's address."""
+    asked: str | None = None
+    """Names what it was asked, apart from feedback and notes."""
+    continues: int | None = None
+    """The number of the attempt whose conversation it went on with."""
+    requests: int = 0
+    waited: float = 0
+    """How many of its seconds were spent waiting for the provider."""
+    gave_way: bool = False
+    """It was ended for a long wait. The next attempt goes on with what is left of its limits."""
     calls: int = 0
     blocked: int = 0
     before: str | None = None
@@ -187,6 +202,18 @@ class Protection(Stored):
     """Whether it adds or changes tests, and changes something else too."""
 
 
+class Amendment(Stored):
+    """What the user changed when they resumed or continued the run."""
+
+    time: datetime = Field(default_factory=now)
+    profile: str | None = None
+    max_cost_usd: float | None = None
+    segment_cap: int | None = None
+    """The index of the segment whose own cap had stopped the run, and is raised too."""
+    allow_hosts: list[str] = Field(default_factory=list)
+    network: Literal["none", "setup", "public"] | None = None
+
+
 class Outcome(Stored):
     """How a run ended."""
 
@@ -228,6 +255,13 @@ class RunState(Stored):
     """Names the tree, and the reasons to hold it, that a person has seen and accepted."""
     profiles: dict[int, str] = Field(default_factory=dict)
     """Each model segment's qualified profile, so that `resume` uses the same ones."""
+    fallbacks: dict[int, list[str]] = Field(default_factory=dict)
+    max_wait: float = 6 * 3600
+    """The most seconds that one start of ccr waits for providers."""
+    resume_after: datetime | None = None
+    """When the provider may be back, if the run ended for that."""
+    amendments: list[Amendment] = Field(default_factory=list)
+    """`chain` holds them already."""
     paths: dict[str, str] = Field(default_factory=dict)
     """What each of `allow_paths` resolved to at the start."""
     location: WorkspaceLocation = Field(alias="place")
@@ -284,3 +318,9 @@ class RunState(Stored):
     def cost_usd(self) -> float | None:
         costs = [attempt.cost_usd for attempt in self.attempts if attempt.cost_usd is not None]
         return sum(costs) if costs else None
+
+    @property
+    def cost_source(self) -> CostSource | None:
+        """The least sure among its attempts'."""
+        used = {each.cost_source or "estimate" for each in self.attempts if each.cost_usd is not None}
+        return next((source for source in reversed(get_args(CostSource)) if source in used), None)

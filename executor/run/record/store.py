@@ -13,8 +13,9 @@ from filelock import FileLock, Timeout
 
 from executor.chain.schema import UnknownKeys
 from executor.errors import UsageError
+from executor.run.record import live_status
 from executor.run.record.attempt_log import AttemptLog, read_events
-from executor.run.record.events import Event, Logged, TokensUsed, ToolJudged, Warned
+from executor.run.record.events import Ended, Event, Logged, Started, TokensUsed, ToolJudged, Waiting, Warned
 from executor.run.record.private_files import private_folder
 from executor.run.record.state import FORMAT, Attempt, RunState
 from executor.scrubber import Scrubber
@@ -26,7 +27,7 @@ SHORTEST_SECRET = 8
 """Hiding a shorter text would spoil the ids and words that happen to hold it."""
 MAX_WARNINGS = 100
 MAX_EVENT_TEXT = 10_000
-_NEVER_SCRUBBED = {"id", "place", "paths", "profiles", "chain_file", "started_in"}
+_NEVER_SCRUBBED = {"id", "place", "paths", "profiles", "fallbacks", "chain_file", "started_in"}
 """The fields by which a run's work and profiles are found again. They are saved exactly as they are."""
 
 
@@ -43,6 +44,7 @@ class Record:
         self.folder = home / "runs" / state.id
         self.saved = self.folder / "saved"
         self.input_file = self.folder / "input.txt"
+        self.log_file = self.folder / "log.txt"
         self.cache = self.folder / "cache"
         self.temporary = home / "tmp" / state.id
         self.unknown_chain_keys: list[str] = []
@@ -60,6 +62,9 @@ class Record:
             state = RunState.model_validate(content, context=(unknown := UnknownKeys()))
             state.location = relocated(state.location, home, run_id)
             record = cls(home, state)
+            for attempt in state.attempts:
+                if attempt.status == "running":
+                    live_status.read_spending(record.temporary, attempt)
             record.unknown_chain_keys, record._stored_chain = unknown, content["chain"]
             return record
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -166,10 +171,13 @@ class Record:
         warnings, attempt = self.state.warnings, event.attempt
         if isinstance(event, Warned) and len(warnings) < MAX_WARNINGS and event.text not in warnings:
             warnings.append(event.text)
+        if isinstance(event, Waiting | Started | Ended):
+            live_status.note_waiting(self.temporary, event if isinstance(event, Waiting) else Waiting())
         if attempt is None:
             return
         if isinstance(event, TokensUsed):
-            attempt.tokens = event.tokens
+            attempt.tokens, attempt.cost_usd = event.tokens, event.cost_usd
+            live_status.note_spending(self.temporary, attempt)
         if isinstance(event, ToolJudged):
             attempt.calls += 1
             attempt.blocked += 0 if event.allowed else 1

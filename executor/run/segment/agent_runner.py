@@ -1,13 +1,14 @@
 """Runs a `prompt:` segment's agent in a sandbox, with the guard judging each of its tool calls."""
 
 import os
+import shutil
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-from containers.gateway import Provider
 from containers.mounts import Share
 from executor.agent import command as claude
+from executor.agent import conversation
 from executor.agent.briefing import QUESTION
 from executor.agent.errors import AgentError
 from executor.agent.hooks import Hooks
@@ -18,20 +19,23 @@ from executor.agent.stream import EXIT_SECONDS, AgentResult, StreamReader, mcp_t
 from executor.agent.stream_lines import event_lines
 from executor.backends.protocol import Exit, Process
 from executor.chain.verdict import read_verdict
+from executor.run import segment_order
 from executor.run.context import RunContext
-from executor.run.cost import binding_cap, budget_for
 from executor.run.guard_policy import allowed_tools, policy_for
+from executor.run.provider.outages import provider_id
 from executor.run.record import events
 from executor.run.record.state import Attempt
 from executor.run.segment import notes
 from executor.run.segment.agent_context import AgentContext
+from executor.run.segment.conversations import attempt_to_continue, kept_file, why_unusable
 from executor.run.segment.mcp_servers import launcher_for_review, launcher_for_work
 from executor.run.segment.output import Tail
 from executor.run.segment.prompt_inputs import prompt_for
 from executor.run.segment.sandbox import ModelAccess, Sandbox
 from executor.run.steps import AgentStep
-from executor.run.stop import Halt
+from executor.run.stop import Halt, ProviderOut
 from executor.workspace.protocol import NOTES
+from executor.workspace.safe_files import remove_tree
 from guard.policy import Decision
 from guard.tools import MCP, WEB_TOOLS, covers_mcp_tool
 
@@ -45,33 +49,52 @@ class AgentRunner:
         self.answer = ""
 
     def prepare(self) -> str:
-        context, attempt, connection = self._context, self._attempt, self._step.connection
-        attempt.profile, attempt.model = self._step.profile, self._segment.model or connection.model
+        context, attempt = self._context, self._attempt
+        attempt.profile, attempt.model = self._step.profile, self._step.model
+        attempt.provider = provider_id(self._step.connection)
         notes.remove(context.workspace.location, QUESTION)
         self._prompt = prompt_for(self._record, context.workspace, attempt.index, context.plan.input)
+        attempt.asked, self._earlier = self._prompt.task_id, attempt_to_continue(self._record, attempt)
+        self._unusable = self._earlier and why_unusable(self._record, self._earlier, attempt)
+        attempt.continues = self._earlier.number if self._earlier and not self._unusable else None
         self._rules = allowed_tools(context.state, self._segment)
         if self._segment.review and notes.read(context.workspace.location, notes.DIFF):
             self._rules += (claude.rule_to_read(f"{NOTES}/{notes.DIFF}"),)
         self._tools = claude.offered_tools(self._rules, review=self._segment.review)
         model = ModelAccess(
-            Provider(connection.url, connection.headers, connection.proxy),
+            self._step,
             self._hooks.answer,
             web_tools=any(tool in WEB_TOOLS for tool in self._tools),
             listener=self._news.note,
         )
         self._sandbox = Sandbox(context, self._step, attempt, model)
-        return self._prompt
+        return self._text_to_send
+
+    @property
+    def _text_to_send(self) -> str:
+        if self._earlier and self._attempt.continues:
+            return self._prompt.in_conversation(self._earlier.asked)
+        return self._prompt.whole
+
+    def _start_anew(self, why: str) -> None:
+        self._attempt.continues = None
+        self._record.keep_text(self._attempt, "prompt", self._text_to_send)
+        text = f"{self._segment.name!r} starts a new conversation, since its last one {why}."
+        self._sandbox.emit(events.Warned(text))
 
     def run(self) -> None:
+        if self._unusable:
+            self._start_anew(self._unusable)
         with self._sandbox as sandbox:
             try:
                 result, ended = self._run_agent(sandbox)
             except AgentError as error:
                 raise Halt("limit" if error.is_limit else "error", str(error)) from None
-            if result:
-                self.answer, self._attempt.cost_usd = result.text if result.succeeded else "", result.cost_usd
+            self.answer = result.text if result and result.succeeded else ""
             ended_well = bool(result and result.succeeded) and (ended.code == 0 or sandbox.watchdog.lingered)
             sandbox.check_limits(ended, failed=not ended_well)
+        if not ended_well and sandbox.gateway.in_trouble and result and not result.out_of_turns:
+            raise ProviderOut
         if not ended_well:
             raise self._failure(result, ended)
         if (question := notes.read(self._context.workspace.location, QUESTION)) and question.strip():
@@ -101,22 +124,45 @@ class AgentRunner:
             reports_denials=state.contained,
         )
         command = claude.Command(
-            self._tools, self._step.connection, self._segment, budget_for(state, self._segment), skills
+            self._tools,
+            self._step.connection,
+            self._segment,
+            self._step.model,
+            conversation.session_id(state.id, self._attempt.number),
+            turns_used=sum(each.requests for each in segment_order.gave_way_to(state, self._attempt)),
+            skills=skills,
         )
+        shares.append(Share(sandbox.conversations, target=Path(environment.config_dir, conversation.FOLDER)))
         # Only its shell's PATH leads into the workspace: the agent's own program must never start one that
         # it wrote. A reviewer's does so last, so that the work cannot stand in for its `git` or `cat`.
         env = lead_path_to(sandbox.installed_programs, folder, first=not self._segment.review)
         env |= command.variables(environment, sandbox.gateway.placeholder)
 
         def start(command: claude.Command) -> AbstractContextManager[Process]:
+            for entry in sandbox.conversations.iterdir():  # An earlier start has used the session's id.
+                remove_tree(entry)
             argv = command.argv(environment.claude, folder)
-            return sandbox.start(argv, stdin=claude.message(self._prompt), env=env, shares=shares)
+            return sandbox.start(argv, stdin=claude.message(self._text_to_send), env=env, shares=shares)
 
         with written_settings(folder, settings):
             if not all(server.is_wholly_allowed(self._rules) for server in servers):
                 command = replace(command, hidden_tools=self._unlisted_tools(start(command)))
+            if self._earlier and self._attempt.continues:
+                earlier = shutil.copy(kept_file(self._record, self._earlier), folder)
+                with start(replace(command, conversation=Path(earlier))) as process:
+                    result, ended = self._follow(process), process.wait()
+                if not self._rejected_conversation(result):
+                    return result, ended
+                self._start_anew("could not be used")
             with start(command) as process:
                 return self._follow(process), process.wait()
+
+    def _rejected_conversation(self, result: AgentResult | None) -> bool:
+        """Whether Claude Code or the provider failed at once, perhaps because of the old messages."""
+        self._sandbox.watchdog.check()
+        if self._sandbox.gateway.answers or self._sandbox.gateway.in_trouble:
+            return False
+        return result is None or not (result.succeeded or result.api_status in (401, 402, 429))
 
     def _write_skills(self, sandbox: Sandbox) -> Path | None:
         if not (self._context.plan.extensions.skills and "Skill" in self._tools):
@@ -174,10 +220,8 @@ class AgentRunner:
         if result is None or result.succeeded:
             stderr = self._record.scrub(self._stderr.last_lines())
             return Halt("error", f"Claude Code ended with exit status {ended.code}.\n{stderr}")
-        if result.limit == "max_turns":
+        if result.out_of_turns:
             return Halt("limit", f"It reached its max_turns ({self._segment.max_turns}).")
-        if result.limit:
-            return Halt("limit", f"It reached {binding_cap(self._context.state, self._segment)}.")
         return Halt(
             "error", f"The provider of {self._step.profile} said: {self._record.excerpt(result.text)}"
         )

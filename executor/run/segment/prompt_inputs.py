@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from executor.agent.prompts import Baseline, clean_room_failure, compose_prompt
+from executor.agent.prompts import Baseline, Prompt, clean_room_failure, compose_prompt
 from executor.chain.schema import Segment
 from executor.run import segment_order
 from executor.run.checks.evidence import evidence_lines, reasons_to_hold
@@ -14,7 +14,7 @@ from executor.workspace.isolated_protocol import IsolatedWorkspace
 from executor.workspace.protocol import Workspace
 
 
-def prompt_for(record: Record, workspace: Workspace, index: int, task: str | None) -> str:
+def prompt_for(record: Record, workspace: Workspace, index: int, task: str | None) -> Prompt:
     state, segment = record.state, as_edited(record.state, index)
     latest = {attempt.index: attempt for attempt in segment_order.finished(state) if attempt.status == "done"}
     previous = max((earlier for earlier in latest if earlier < index), default=None)

@@ -6,24 +6,36 @@ It does not know what runs in it. The runners beside it start an agent or a comm
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from containers.contents import ServiceUse
-from containers.gateway import Egress, Gateway, GatewayConfig, Observation, Provider, Refused, TokensCounted
+from containers.gateway import (
+    Egress,
+    Gateway,
+    GatewayConfig,
+    GaveUp,
+    Observation,
+    Refused,
+    TokensCounted,
+    Waiting,
+)
 from containers.mounts import Share
 from executor.backends.protocol import Exit, Launch, Process
 from executor.chain.variables import with_variables
 from executor.run.context import RunContext
+from executor.run.provider.meter import Meter
+from executor.run.provider.outages import waiting_event
 from executor.run.record import events
 from executor.run.record.private_files import private_folder
-from executor.run.record.state import Attempt, SetupNetwork, Tokens
+from executor.run.record.state import Attempt, SetupNetwork
+from executor.run.segment.conversations import conversations_folder, keep_conversation
 from executor.run.segment.watchdog import Watchdog
 from executor.run.setup.network import MAX_REACHED, network_access
 from executor.run.setup.programs import VENV, program_folders
-from executor.run.steps import Step
-from executor.run.stop import Halt
+from executor.run.steps import AgentStep, Step
+from executor.run.stop import Halt, ProviderOut
 from executor.workspace.protocol import Place
 from executor.workspace.safe_files import remove_tree
 from executor.workspace.setup_files import SetupFiles
@@ -40,7 +52,7 @@ _GIT_IDENTITY = {
 class ModelAccess:
     """What the gateway offers an agent. A sandbox without this has no model and no guard route."""
 
-    provider: Provider
+    step: AgentStep
     judge: Callable[[object], object]
     web_tools: bool
     listener: Callable[[events.Event], None]
@@ -74,7 +86,8 @@ class Sandbox:
         left = context.isolated_workspace.setup_files if context.state.chain.setup and not site else None
         self._site = site or Site(context.workspace, left)
         self._folder = context.record.temporary / str(attempt.number)
-        self.watchdog = Watchdog(context.stop, step.segment.timeout)
+        self._meter = Meter(context, model.step, attempt) if model else None
+        self.watchdog = Watchdog(context.stop, step.segment.timeout, self._uncounted_seconds)
         self._reached: set[tuple[str, int]] = set()
 
     def __enter__(self) -> Self:
@@ -84,6 +97,8 @@ class Sandbox:
         waiting = context.waiting_for("Waiting for the services")
         with ExitStack() as stack:
             stack.callback(remove_tree, self._folder)
+            if self._model:
+                stack.callback(keep_conversation, context.record, self._attempt)
             self.gateway = stack.enter_context(Gateway(self._gateway_config()))
             # The names are short because programs put sockets below them, whose paths are limited.
             self.environment = stack.enter_context(
@@ -99,7 +114,15 @@ class Sandbox:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+        try:
+            self._cleanup.close()
+        finally:
+            self._attempt.requests += self.gateway.requests
+            self._attempt.waited += self.gateway.waited
+            self._context.waited += self.gateway.waited
+
+    def _uncounted_seconds(self) -> float:
+        return self.gateway.waited - (self._meter.seconds_used if self._meter else 0)
 
     def new_folder(self, name: str) -> Path:
         """Make a private folder on the host that lasts as long as the sandbox."""
@@ -117,6 +140,11 @@ class Sandbox:
     def git_dir(self) -> Path:
         """The scratch git directory, in a workspace that has one."""
         return self._folder / "g" / "git"
+
+    @property
+    def conversations(self) -> Path:
+        """The folder on the host where the agent writes its conversation."""
+        return private_folder(conversations_folder(self._context.record, self._attempt))
 
     @property
     def hosts(self) -> list[str]:
@@ -165,15 +193,11 @@ class Sandbox:
         self._context.emit(replace(event, attempt=self._attempt))
 
     def _gateway_config(self) -> GatewayConfig:
-        segment, model = self._step.segment, self._model
-        return GatewayConfig(
-            judge=model.judge if model else None,
-            provider=model.provider if model else None,
-            hosts=self._network.hosts,
-            web_tools=model.web_tools if model else False,
-            max_requests=segment.max_requests,
-            observe=self._observed,
-        )
+        config = GatewayConfig(hosts=self._network.hosts, observe=self._observed)
+        if self._model and self._meter:
+            config = self._meter.configure(config)
+            return replace(config, judge=self._model.judge, web_tools=self._model.web_tools)
+        return config
 
     def variables(self, *, workspace_programs: bool) -> dict[str, str]:
         location = self._site.place.location
@@ -198,14 +222,17 @@ class Sandbox:
 
     def _observed(self, seen: Observation) -> None:
         match seen:
-            case TokensCounted():
-                self.emit(events.TokensUsed(Tokens(**asdict(seen.usage))))
+            case TokensCounted() if self._meter:
+                self.emit(self._meter.spent(seen))
             case Egress():
                 if seen.allowed and len(self._reached) < MAX_REACHED:
                     self._reached.add((seen.host, seen.port))
                 self.emit(events.HostTried(seen.host, seen.port, seen.allowed, seen.reason, seen.rule))
             case Refused():
                 self.emit(events.RequestRefused(self._context.record.excerpt(seen.reason)))
-                if seen.limit:
-                    limit = self._step.segment.max_requests
-                    self.watchdog.halt("limit", f"It reached its max_requests ({limit}).")
+                if seen.limit and self._meter:
+                    self.watchdog.halt("limit", f"It reached {self._meter.limit_reached()}.")
+            case Waiting() if self._model:
+                self.emit(waiting_event(self._model.step, seen.trouble, seen.until))
+            case GaveUp():
+                self.watchdog.end_with(ProviderOut())

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 
@@ -12,7 +12,9 @@ from executor.run.stop import Halt, Stop
 
 
 class Watchdog:
-    def __init__(self, stop: Stop, timeout: float) -> None:
+    def __init__(self, stop: Stop, timeout: float, uncounted: Callable[[], float] = lambda: 0) -> None:
+        """`uncounted` gives the seconds by which the deadline has moved so far."""
+        self._uncounted = uncounted
         self.lingered = False
         """The process had given its result, and was killed only because it did not exit."""
         self._stop, self._timeout = stop, timeout
@@ -23,7 +25,8 @@ class Watchdog:
 
     @contextmanager
     def watching(self, process: Process) -> Iterator[None]:
-        self._deadline, self._over = time.monotonic() + self._timeout, False
+        self._deadline = time.monotonic() + self._timeout
+        self._over = self._finishing = self.lingered = False
         thread = threading.Thread(target=self._watch, args=(process,), daemon=True)
         thread.start()
         try:
@@ -35,7 +38,10 @@ class Watchdog:
             thread.join()
 
     def halt(self, reason: Reason, message: str) -> None:
-        self._cause = self._cause or Halt(reason, message)
+        self.end_with(Halt(reason, message))
+
+    def end_with(self, cause: Halt) -> None:
+        self._cause = self._cause or cause
         self._news.put(None)
 
     def expect_exit(self, seconds: float) -> None:
@@ -49,14 +55,17 @@ class Watchdog:
         if self._cause:
             raise self._cause
 
+    def _seconds_left(self) -> float:
+        return self._deadline + (0 if self._finishing else self._uncounted()) - time.monotonic()
+
     def _watch(self, process: Process) -> None:
         while not (self._over or self._cause or self.lingered):
             try:
-                self._news.get(timeout=min(max(self._deadline - time.monotonic(), 0), threading.TIMEOUT_MAX))
+                self._news.get(timeout=min(max(self._seconds_left(), 0), threading.TIMEOUT_MAX))
             except Empty:
                 if self._finishing:
                     self.lingered = True
-                else:
+                elif self._seconds_left() <= 0:
                     self.halt("limit", f"It ran out of time: its `timeout` is {self._timeout:g}s.")
         if not self._over:
             process.kill()

@@ -1,11 +1,12 @@
 """`ccr runs resume`."""
 
 import sys
+from typing import Any
 
 import click
 
 from executor.cli import options
-from executor.cli.commands.runs.arguments import id_argument
+from executor.cli.commands.runs.arguments import amendment_from, amendment_options, id_argument
 from profiles.locations import ccr_home
 
 
@@ -15,32 +16,25 @@ from profiles.locations import ccr_home
 @options.keep_option
 @click.option("-i", "--input", "text", metavar="TEXT", help="The same input again, if ccr asks for it.")
 @options.input_file_option
-@options.json_option
-@options.quiet_option
-@options.verbose_option
+@amendment_options
+@options.max_wait_option
+@options.audience_options
 def resume(
-    run: str,
-    auto: bool,
-    keep: bool,
-    text: str | None,
-    input_file: str | None,
-    as_json: bool,
-    quiet: bool,
-    verbose: bool,
+    audience: options.Audience, run: str, text: str | None, input_file: str | None, **flags: Any
 ) -> None:
     """Go on from a run's first unfinished segment."""
-    from executor.cli.foreground import run_in_foreground
+    from executor.cli.foreground import go_on_with
     from executor.cli.views.summary import print_summary
-    from executor.run import recovery
     from executor.run.kept_work import final_outcome
-    from executor.run.loop import continue_run
-    from executor.run.plan import plan_resume
+    from executor.run.plan import Plan, plan_resume
     from executor.run.record.lookup import find_run
 
-    verbosity, record = options.verbosity(quiet, verbose), find_run(ccr_home(), run)
-    with recovery.hold_stopped_run(record):
+    record, amendment = find_run(ccr_home(), run), amendment_from(flags)
+
+    def plan() -> Plan:
         if outcome := final_outcome(record):
-            print_summary(record, as_json=as_json)
+            print_summary(record, as_json=audience.as_json)
             sys.exit(outcome.exit_code)
-        plan = plan_resume(record, auto=auto, keep=keep, input=options.chosen_input(text, input_file))
-        sys.exit(run_in_foreground(continue_run, plan, verbosity, as_json=as_json))
+        return plan_resume(record, input=options.chosen_input(text, input_file), amendment=amendment, **flags)
+
+    sys.exit(go_on_with(record, plan, audience))
