@@ -193,7 +193,7 @@ class Sandbox:
         self._context.emit(replace(event, attempt=self._attempt))
 
     def _gateway_config(self) -> GatewayConfig:
-        config = GatewayConfig(hosts=self._network.hosts, observe=self._observed)
+        config = GatewayConfig(hosts=self._network.hosts, carries_localhost=True, observe=self._observed)
         if self._model and self._meter:
             config = self._meter.configure(config)
             return replace(config, judge=self._model.judge, web_tools=self._model.web_tools)
