@@ -19,6 +19,8 @@ from containers.errors import SandboxError
 _FRAME = struct.Struct(">BxxxI")
 _CHUNK = 64 * 1024
 _STDOUT = 1
+_RARE_KEYS = "ctrl-^,ctrl-@,ctrl-_,ctrl-^"
+"""The engine would otherwise hold back Ctrl-P, which begins its own keys for leaving a terminal."""
 _GONE, _NOT_RUNNING = 404, 409
 
 
@@ -26,7 +28,7 @@ class Container:
     """Creating one starts it. The engine removes it when it ends, and `close` closes the connections."""
 
     def __init__(self, api: APIClient, config: Config) -> None:
-        self._api = api
+        self._api, self._is_terminal = api, config.get("Tty", False)
         self._ended = threading.Event()
         self._outcome: tuple[int, bool] | SandboxError | None = None
         with ExitStack() as undo, engine_errors("start a container"):
@@ -47,18 +49,27 @@ class Container:
     def write(self, data: bytes) -> None:
         self._socket.sendall(data)
 
+    def end_input(self) -> None:
+        self._socket.shutdown(socket.SHUT_WR)
+
+    def resize(self, rows: int, columns: int) -> None:
+        with suppress(OSError):  # It may have ended.
+            self._api.resize(self.id, rows, columns)
+
     def feed(self, data: bytes) -> None:
         """Write the whole input and close it, in the background."""
 
         def send() -> None:
             with suppress(OSError):  # a process need not read its input
                 self.write(data)
-                self._socket.shutdown(socket.SHUT_WR)
+                self.end_input()
 
         threading.Thread(target=send, daemon=True).start()
 
     def output(self) -> Iterator[tuple[Literal["stdout", "stderr"], bytes]]:
         with suppress(OSError, ValueError), self._socket.makefile("rb", _CHUNK) as frames:
+            while self._is_terminal and (chunk := frames.read1(_CHUNK)):  # A terminal's output has no frames.
+                yield "stdout", chunk
             while len(header := frames.read(_FRAME.size)) == _FRAME.size:
                 stream, left = _FRAME.unpack(header)
                 while left and (chunk := frames.read(min(left, _CHUNK))):
@@ -104,7 +115,7 @@ class Container:
         self._socket.close()
 
     def _attach(self) -> None:
-        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1, "detachKeys": _RARE_KEYS}
         self._attachment = self._api.attach_socket(self.id, params=streams)
         # The SDK hands out a read-only wrapper of the socket.
         self._socket: socket.socket = self._attachment._sock

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -142,7 +142,13 @@ class RunContainers:
 
     @contextmanager
     def run(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], shares: Sequence[Share]
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        shares: Sequence[Share],
+        *,
+        terminal: bool = False,
     ) -> Iterator[Container]:
         """A segment's container. On leaving, its processes are known to be gone, or this raises."""
         if lost := [share.source for share in shares if not share.source.exists()]:
@@ -160,7 +166,7 @@ class RunContainers:
             env=env,
             shares=mounts,
         )
-        with closing(self._start(config)) as container:
+        with closing(self._start(config | {"Tty": terminal})) as container:
             try:
                 yield container
             except BaseException:
@@ -168,6 +174,9 @@ class RunContainers:
                     self._relay.end_with_children(container)
                 raise
             self._relay.end_with_children(container)
+
+    def publish(self, host_port: int, port: int) -> AbstractContextManager[None]:
+        return self._relay.link.publish(host_port, port)
 
     def check_network(self) -> None:
         """Raise SandboxError if the relay or a service has ended, since that is then what failed."""

@@ -1,16 +1,28 @@
 """The host's end of the relay. Whatever comes from the other end may be hostile."""
 
 import itertools
+import secrets
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from containers.errors import SandboxError
 from containers.relay import inside, tunnel
-from containers.relay.tunnel import ANSWER, COUNT, END, LISTEN, OPEN, STOP, Connection, ProtocolError, Tunnel
+from containers.relay.tunnel import (
+    ANSWER,
+    COUNT,
+    DIAL,
+    END,
+    LISTEN,
+    OPEN,
+    STOP,
+    Connection,
+    ProtocolError,
+    Tunnel,
+)
 
 MAX_CONNECTIONS = inside.MAX_CONNECTIONS + 40
 """More than the relay's own limit, since this end may still be closing some that it has let go."""
@@ -54,6 +66,36 @@ class RelayLink:
             with self._switching:
                 self._turn = None
                 self._tunnel.cut_all()
+
+    @contextmanager
+    def publish(self, host_port: int, port: int) -> Iterator[None]:
+        """Join each connection to a port of the host's loopback to `port` in the sandbox."""
+        try:
+            listener = socket.create_server(("127.0.0.1", host_port))
+        except OSError as error:
+            advice = f"Choose another, as in --publish 8123:{port}."
+            raise SandboxError(
+                f"Port {host_port} cannot be opened here: {error.strerror}. {advice}"
+            ) from None
+        with listener:
+            threading.Thread(target=self._accept, args=(listener, port), daemon=True).start()
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    listener.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self, listener: socket.socket, port: int) -> None:
+        with suppress(OSError):
+            while client := listener.accept()[0]:
+                key = 1 << 31 | secrets.randbits(31)  # The relay counts its own keys up from 0.
+                with self._switching:
+                    if key in self._tunnel.connections or len(self._tunnel.connections) >= MAX_CONNECTIONS:
+                        client.close()
+                        continue
+                    connection = Connection(self._tunnel, key, client)
+                self._tunnel.send(DIAL, key, port)
+                threading.Thread(target=connection.run, daemon=True).start()
 
     def wait_until_only_process(self, seconds: float) -> bool:
         """Whether the relay is, or soon becomes, the only process in the sandbox."""

@@ -14,7 +14,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from containers.relay.tunnel import ANSWER, CHUNK, COUNT, LISTEN, OPEN, Connection, Tunnel
+from containers.relay.tunnel import ANSWER, CHUNK, COUNT, DIAL, END, LISTEN, OPEN, STOP, Connection, Tunnel
 
 ADDRESS = "127.0.0.2"
 """Not 127.0.0.1, which programs must ask the proxy for: `allow_hosts` may name a server on the host."""
@@ -34,11 +34,21 @@ class Relay:
         self._slots = threading.Semaphore(MAX_CONNECTIONS)
 
     def serve(self) -> None:
-        for kind, question, _ in self._tunnel.receive():
+        for kind, question, number in self._tunnel.receive():
             if kind == LISTEN:
                 self._tunnel.send(ANSWER, question, self._listen(question))
             elif kind == COUNT:
                 self._tunnel.send(ANSWER, question, sum(map(str.isdigit, os.listdir("/proc"))) - 1)
+            elif kind == DIAL:
+                self._join(question, number)
+
+    def _join(self, key: int, port: int) -> None:
+        """Join a connection from the host to a published port."""
+        if server := _dial(["127.0.0.1", "::1"], port):
+            threading.Thread(target=Connection(self._tunnel, key, server).run, daemon=True).start()
+        else:
+            self._tunnel.send(STOP, key)
+            self._tunnel.send(END, key)
 
     def _listen(self, turn: int) -> int:
         """A new port for each segment, so that no queued connection reaches the next one's gateway."""

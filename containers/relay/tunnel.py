@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 HEADER = struct.Struct(">BII")
 """A frame's kind, its connection or question, and a number: for DATA, how many bytes follow."""
 
-DATA, CREDIT, END, STOP, OPEN, LISTEN, COUNT, ANSWER = range(1, 9)
+DATA, CREDIT, END, STOP, OPEN, LISTEN, COUNT, ANSWER, DIAL = range(1, 10)
 CHUNK = 64 * 1024
 WINDOW = 256 * 1024
 

@@ -79,6 +79,7 @@ def compose_prompt(
     baselines: Sequence[Baseline] = (),
     evidence: Sequence[str] = (),
     feedback: Sequence[str] = (),
+    follow_ups: Sequence[tuple[str, str]] = (),
     note: str | None = None,
     resumed: bool = False,
 ) -> Prompt:
@@ -98,6 +99,10 @@ def compose_prompt(
     task, news = parts[:] if segment.review else task, len(parts)
     if feedback:
         parts.append(_feedback(feedback, for_review=segment.review))
+    for question, said in follow_ups:
+        asked = f"An agent of this run asked:\n<question>\n{question}\n</question>\n" if question else ""
+        said = said or "Go on as you think best."
+        parts.append(f"{asked}The user has since added this to the task:\n<follow-up>\n{said}\n</follow-up>")
     if note:
         parts.append(f"The user rolled back an earlier attempt at this task, and says:\n{note}")
     if resumed:

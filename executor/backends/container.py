@@ -1,7 +1,7 @@
 """Runs each segment in a container of its own, whose only way out is the gateway."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from containers.mounts import Share
 from executor.backends.protocol import (
     BackendConfig,
     BackendName,
+    Console,
     Exit,
     Launch,
     Process,
@@ -89,6 +90,25 @@ class ContainerBackend:
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
+        with self._run(launch) as container:
+            container.feed(launch.stdin)
+            yield _ContainerProcess(container, self._containers)
+
+    def interact(self, launch: Launch, console: Console) -> Exit:
+        # The engine can size a terminal only once its process is running.
+        sizing = f"stty rows {size[0]} cols {size[1]} 2>/dev/null; " if (size := console.size) else ""
+        launch = replace(
+            launch, argv=[self._containers.bash, "-c", f'{sizing}exec "$@"', "ccr", *launch.argv]
+        )
+        with self._run(launch, terminal=bool(size)) as container, console.connected_to(container):
+            for stream, data in container.output():
+                console.show(stream, data)
+            return _ContainerProcess(container, self._containers).wait()
+
+    def publish(self, host_port: int, port: int) -> AbstractContextManager[None]:
+        return self._containers.publish(host_port, port)
+
+    def _run(self, launch: Launch, *, terminal: bool = False) -> AbstractContextManager[Container]:
         home = self._config.home.resolve()
         shares = [
             share if share.source.resolve().is_relative_to(home) else replace(share, masked=True)
@@ -97,9 +117,7 @@ class ContainerBackend:
         cache = launch.cache or self._config.cache
         self.prepare_cache(cache)
         shares.append(Share(cache, target=Path(sandbox.CACHE)))
-        with self._containers.run(launch.argv, launch.cwd, launch.env, shares) as container:
-            container.feed(launch.stdin)
-            yield _ContainerProcess(container, self._containers)
+        return self._containers.run(launch.argv, launch.cwd, launch.env, shares, terminal=terminal)
 
     def close(self) -> None:
         self._containers.close()

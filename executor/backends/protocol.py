@@ -120,6 +120,28 @@ class Process(Protocol):
         """End the process and all that it started. This is safe from any thread, and more than once."""
 
 
+class Keyboard(Protocol):
+    """The input of a process that a person works with."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def end_input(self) -> None: ...
+
+    def resize(self, rows: int, columns: int) -> None: ...
+
+
+class Console(Protocol):
+    """ccr's own standard streams."""
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """Its rows and columns, or None if it is no terminal."""
+
+    def connected_to(self, keyboard: Keyboard) -> AbstractContextManager[None]: ...
+
+    def show(self, stream: Stream, data: bytes) -> None: ...
+
+
 class Backend(Protocol):
     """Starts the processes of one run, and is closed at the run's end."""
 
@@ -171,5 +193,11 @@ class Backend(Protocol):
 
     def start(self, launch: Launch) -> AbstractContextManager[Process]:
         """Start a process in the open environment. On leaving, it and all that it started are gone."""
+
+    def interact(self, launch: Launch, console: Console) -> Exit:
+        """Run a process in the open environment, joined to the console, until it ends."""
+
+    def publish(self, host_port: int, port: int) -> AbstractContextManager[None]:
+        """Lead a port of the host's loopback to one of the open environment's."""
 
     def close(self) -> None: ...

@@ -242,6 +242,9 @@ class Chain(Part):
     pause: Literal["each", "last"] = Field(
         default="each", description="Pause after each segment, or only before the merge. Default: each."
     )
+    commit: Literal["segments", "squash"] = Field(
+        default="segments", description="Merge a commit for each segment, or one for all. Default: segments."
+    )
     claude: ClaudeFiles = Field(default=ClaudeFiles(), description="Memory, skills, agents and MCP servers.")
     copy_files: tuple[Line, ...] = Field(
         default=(), alias="copy", description="Ignored files to copy into the workspace. Never committed."

@@ -68,6 +68,7 @@ def task_chain(options: TaskOptions) -> LoadedChain:
         },
         "baseline": True,
         "pause": "last",
+        "commit": "squash",
         "max_cost_usd": options.max_cost_usd,
         "segments": [
             {"name": "implement", "profile": options.profile, "network": options.network, **implement},

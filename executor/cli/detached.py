@@ -9,6 +9,7 @@ import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -73,6 +74,9 @@ def detach(plan: Plan, audience: Audience, planned_on: dict[str, Any] | None = N
 class _Nobody:
     def ask(self, pause: Pause) -> Choice:
         return Choice("stop")
+
+    def confirm(self, lines: Sequence[str], question: str) -> bool:
+        return False
 
 
 class _Starter:

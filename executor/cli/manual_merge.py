@@ -23,12 +23,14 @@ from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Workspace
 
 
-def merge_run(record: Record, *, yes: bool) -> int:
+def merge_run(record: Record, *, yes: bool, squash: bool, message: str | None) -> int:
     """Merge a kept run, asking first where a person must confirm. Returns the exit status."""
     with recovery.hold_stopped_run(record) as workspace:
         if not _confirm_changes(record, workspace, yes):
             say(f"Nothing was merged. Read `ccr runs diff {record.state.id}`; --yes skips this.")
             return 4
+        if squash or message:
+            record.state.squash, record.state.commit_message = True, message or record.state.commit_message
         outcome = _merge_or_override(record, workspace, yes)
     say("\n".join(outcome_lines(record)), err=bool(outcome.exit_code))
     return outcome.exit_code

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 backend_option = click.option("--backend", type=click.Choice(CHOICES), help="Where segments run.")
 auto_option = click.option("--auto", is_flag=True, help="Never pause, and merge if the reviews pass.")
 keep_option = click.option("--keep", is_flag=True, help="Keep the work on its branch, and never merge.")
+pr_option = click.option("--pr", is_flag=True, help="Push work that passes, and open a draft pull request.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show only grants, warnings and the summary.")
 verbose_option = click.option(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
 from executor import __version__
 from executor.errors import CcrError
@@ -15,6 +16,7 @@ from executor.run.kept_work import patch_of
 from executor.run.merge_rules import mark_sensitive
 from executor.run.record.state import Attempt, RunState
 from executor.run.record.store import Record
+from executor.safe_markdown import PARSER
 from executor.wording import COST_LABELS, counted, duration, money
 from executor.workspace.kinds.table import workspace_at
 from executor.workspace.safe_files import open_private
@@ -109,6 +111,7 @@ def _environment() -> jinja2.Environment:
         "clock": lambda seconds: f"{int(seconds) // 60}:{int(seconds) % 60:02}",
         "counted": counted,
         "duration": duration,
+        "markdown": lambda text: Markup(PARSER.render(plain(text))),
         "money": lambda usd: "–" if usd is None else money(usd),
         "number": "{:,}".format,
         "one_line": one_line,

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from executor.agent.transcript import CommandOutputs
 from executor.chain.schema import Segment
 from executor.run.record.events import (
     ApiRetried,
@@ -36,6 +37,7 @@ class Entry:
     text: str
     refusal: str | None = None
     prose: bool = False
+    output: str = ""
 
 
 @dataclass
@@ -69,8 +71,10 @@ class Timeline:
         for attempt in record.state.attempts:
             self.attempts.append(self._timeline_attempt(attempt))
         for item in self.attempts:
+            outputs = CommandOutputs(record.transcript_of(item.attempt))
             for event in record.events(item.attempt):
-                self._add(item, event)
+                output = outputs.take(event.subject) if isinstance(event, ToolJudged) else ""
+                self._add(item, event, output)
 
     def _timeline_attempt(self, attempt: Attempt) -> TimelineAttempt:
         round, offset = 1, 0.0
@@ -89,12 +93,13 @@ class Timeline:
             findings=self._cut(self._record.text(attempt, "findings"), MAX_TEXT),
         )
 
-    def _add(self, item: TimelineAttempt, event: Logged) -> None:
+    def _add(self, item: TimelineAttempt, event: Logged, output: str) -> None:
         entry = _entry(event, max(0, event.time - item.attempt.started.timestamp()))
         entry = replace(
             entry,
             label=entry.label[:SHORT],
             text=self._cut(entry.text, MAX_EVENT_TEXT),
+            output=self._cut(output, MAX_EVENT_TEXT) if entry.refusal is None else "",
             refusal=entry.refusal and self._cut(entry.refusal, MAX_EVENT_TEXT),
         )
         if isinstance(event, HostTried):

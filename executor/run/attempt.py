@@ -24,6 +24,7 @@ from executor.workspace.protocol import Workspace
 from executor.workspace.safe_files import remove_tree
 
 MAX_RECORDED_CHANGES = 200
+MAX_RECORDED_MESSAGES = 20
 
 
 def run_attempt(context: RunContext, index: int) -> Attempt:
@@ -71,6 +72,8 @@ def seal(record: Record, workspace: Workspace, attempt: Attempt) -> list[events.
     sealed = workspace.seal(attempt.name)
     attempt.commit, attempt.changed, attempt.sealed = sealed.commit, len(sealed.changes), True
     attempt.changes = mark_sensitive(record.state, sealed.changes)[:MAX_RECORDED_CHANGES]
+    if attempt.used_model and sealed.messages:
+        attempt.commit_messages = list(sealed.messages[:MAX_RECORDED_MESSAGES])
     record.save()
     return [events.Warned(text, attempt=attempt) for text in sealed.warnings]
 

@@ -17,10 +17,14 @@ from executor.workspace.protocol import Workspace
 def final_outcome(record: Record) -> Outcome | None:
     """Return the run's outcome if `resume` has nothing left to do, or else None."""
     state = record.state
-    if state.discarded:
-        raise UsageError(f"Run {state.id} was discarded. Start a new one with `ccr chain`.")
+    require_not_discarded(state)
     nothing_left = not state.opened and segment_order.next_index(state) is None
     return state.outcome if nothing_left or is_merged(state) else None
+
+
+def require_not_discarded(state: RunState) -> None:
+    if state.discarded:
+        raise UsageError(f"Run {state.id} was discarded. Start a new one with `ccr run` or `ccr chain`.")
 
 
 def is_merged(state: RunState) -> bool:

@@ -1,7 +1,10 @@
 """The run loop: open the workspace, run the segments with a pause after each, and apply the merge rules."""
 
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
+from typing import NoReturn
 
 from containers.errors import SandboxError
 from executor.chain.schema import SETUP_INDEX
@@ -13,13 +16,15 @@ from executor.run.checks.outside_deletions import deleted_outside
 from executor.run.checks.protection import assess
 from executor.run.comparisons import compare, compared_checks, known_hold
 from executor.run.context import RunContext, open_run_context
+from executor.run.follow_up import denials, go_back, granted_note, working_segment
+from executor.run.handover.publishing import publish_passed_work
 from executor.run.merge_queue import find_hold, merge_when_checked, recheck
 from executor.run.merge_rules import pending_rechecks, review_objection, sensitive_files, would_merge
 from executor.run.pause import Approver, Choice, Pause
-from executor.run.plan import Plan, with_detection
+from executor.run.plan import Plan, amend, with_current_segments, with_detection
 from executor.run.preparation import baselines_due, run_baseline, setup_is_due
 from executor.run.record import events
-from executor.run.record.state import Attempt, Outcome
+from executor.run.record.state import Amendment, Attempt, Outcome
 from executor.run.segment.agent_context import record_starting_files
 from executor.run.setup.contents import builds_from_commit
 from executor.run.setup.detection import awaits_detection
@@ -58,6 +63,10 @@ def continue_run(plan: Plan, show: events.Emit, approver: Approver | None, stop:
         return _Loop(context, approver).run()
 
 
+class _SentBack(Exception):
+    """At a pause, the user has sent the chain back to an earlier segment."""
+
+
 class _Loop:
     def __init__(self, context: RunContext, approver: Approver | None) -> None:
         self._context, self._approver = context, approver
@@ -76,8 +85,10 @@ class _Loop:
             self._state.outcome = self._state.resume_after = None
             self._record.save()
             record_starting_files(self._record, self._workspace)
-            self._run_segments()
-            return self._apply_merge_rules()
+            while True:
+                with suppress(_SentBack):
+                    self._run_segments()
+                    return self._apply_merge_rules()
         except KeyboardInterrupt:
             halt = Halt("signal", "The run was interrupted.")
         except EXPECTED_ERRORS as error:
@@ -191,8 +202,17 @@ class _Loop:
             return
         shown = [] if upcoming else deleted_outside(self._state, self._workspace)
         hold = None if upcoming else known_hold(self._state, self._workspace)
+        has_input = self._context.plan.input is not None or self._record.input is None
         choice = self._ask(
-            Pause(self._record, self._workspace, after, upcoming, hold.reasons if hold else ())
+            Pause(
+                self._record,
+                self._workspace,
+                after,
+                upcoming,
+                hold.reasons if hold else (),
+                may_continue=has_input and not upcoming and working_segment(self._state) is not None,
+                denied=[host for _, host in denials(self._record)] if has_input else (),
+            )
         )
         self._follow(choice, after, index)
         if hold and choice.action == "go":
@@ -225,6 +245,21 @@ class _Loop:
             self._context.emit(events.Ended(attempt=skipped))
         elif choice.action == "redo" and after:
             roll_back(self._record, self._workspace, after, choice.text)
+        elif choice.action in ("continue", "allow"):
+            self._send_back(choice)
+
+    def _send_back(self, choice: Choice) -> NoReturn:
+        context, state = self._context, self._state
+        if choice.action == "continue":
+            go_back(state, working_segment(state), choice.text)
+        else:
+            attempts, hosts = zip(*denials(self._record), strict=True)
+            amend(state, Amendment(allow_hosts=list(hosts)))
+            context.plan = with_current_segments(context.plan)
+            go_back(state, attempts[0].index, granted_note(hosts))
+        self._record.save()
+        context.prepare_backend()
+        raise _SentBack
 
     def _apply_merge_rules(self) -> Outcome:
         state, workspace = self._state, self._workspace
@@ -247,8 +282,15 @@ class _Loop:
             return self._apply_merge_rules()
         if reason_to_keep := self._reason_to_keep(changes):
             recheck(self._context)
-            raise reason_to_keep
+            raise publish_passed_work(self._context, self._confirm) if state.publishes else reason_to_keep
         return merge_when_checked(self._context)
+
+    def _confirm(self, lines: Sequence[str], question: str) -> bool:
+        if self._approver is None:
+            return False
+        self._context.emit(events.Waiting("your answer before a push"))
+        with self._context.stop.interruptible():
+            return self._approver.confirm(lines, question)
 
     def _reason_to_keep(self, changes: list[Change]) -> Halt | None:
         """Return why work that passed must not be merged now, or None if it may be."""

@@ -7,12 +7,13 @@ from executor.run import ending
 from executor.run.attempt import run_check_on
 from executor.run.comparisons import Hold, compare, compared_checks, known_hold
 from executor.run.context import RunContext
+from executor.run.handover.commit_message import commit_message
 from executor.run.merge_rules import rechecked_reviews, rechecks_due
 from executor.run.record import events
 from executor.run.record.state import Attempt, Outcome
 from executor.run.segment import notes
 from executor.run.stop import Halt
-from executor.workspace.protocol import MergeCandidate, MovedAgain, UnsafeMerge
+from executor.workspace.protocol import MergeCandidate, MovedAgain, Squash, UnsafeMerge
 
 MAX_MOVES = 3
 
@@ -25,7 +26,7 @@ def merge_when_checked(context: RunContext) -> Outcome:
     record.save()
     try:
         with workspace.merge_lock(context.waiting_for("Waiting for another run to finish its merge")):
-            commit = workspace.merge() if state.override else _check_and_merge(context)
+            commit = workspace.merge(None, _squash(context)) if state.override else _check_and_merge(context)
     except UnsafeMerge as error:
         return ending.not_merged(record, workspace, error)
     except (Halt, KeyboardInterrupt):
@@ -34,10 +35,16 @@ def merge_when_checked(context: RunContext) -> Outcome:
     return ending.merged(record, workspace, commit)
 
 
+def _squash(context: RunContext) -> Squash | None:
+    if context.state.squash or context.state.chain.commit == "squash":
+        return Squash(commit_message(context.record), may_sign=not context.plan.auto)
+    return None
+
+
 def _check_and_merge(context: RunContext) -> str | None:
     workspace = context.workspace
     if not rechecked_reviews(context.state):
-        return workspace.merge()
+        return workspace.merge(None, _squash(context))
     if hold := find_hold(context):
         raise hold.as_halt()
     for _ in range(MAX_MOVES):
@@ -51,7 +58,7 @@ def _check_and_merge(context: RunContext) -> str | None:
             context.stop.check()
         try:
             # With no candidate the user has the work already. If that has changed, nothing matches "".
-            return workspace.merge(candidate or MergeCandidate("", ""))
+            return workspace.merge(candidate or MergeCandidate("", ""), _squash(context))
         except MovedAgain:
             context.emit(events.Progress("Your files changed meanwhile, so the merge is built again"))
     raise UnsafeMerge(

@@ -1,6 +1,7 @@
 """Checks everything that a run needs before anything starts. Planning changes nothing."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from executor.chain.schema import SETUP_INDEX
 from executor.errors import REFUSALS, UsageError
 from executor.run import segment_order
 from executor.run.allow_paths import grant_paths
+from executor.run.follow_up import denials, go_back, granted_note, working_segment
 from executor.run.guard_policy import allowed_tools, check_command
+from executor.run.handover.destination import check_can_publish
 from executor.run.merge_rules import rechecked_reviews
 from executor.run.provider.cost import stopped_by_own_cap
 from executor.run.record import events
@@ -50,12 +53,17 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
     loaded, home = request.loaded, ccr_home()
     check_input(loaded.chain, request.input)
     state, warnings = new_state(request, home)
+    if state.publishes:
+        check_can_publish(state)
     catalog = load_catalog()
     chosen: dict[str, Profile] = {}
 
     def profiles_of(index: int) -> list[Profile]:
-        segment = loaded.chain.segments[index]
-        return [look_up(name) for name in (request.profile or segment.profile, *segment.fallback)]
+        segment, earlier = loaded.chain.segments[index], request.follows
+        first = request.profile or (earlier.profiles[index] if earlier else segment.profile)
+        return list(
+            map(look_up, (first, *(earlier.fallbacks.get(index, ()) if earlier else segment.fallback)))
+        )
 
     def look_up(name: str | None) -> Profile:
         if not name and not catalog.default:
@@ -84,8 +92,12 @@ def plan_resume(
     input: str | None = None,
     amendment: Amendment | None = None,
     max_wait: float | None = None,
+    note: str | None = None,
 ) -> Plan:
-    """Plan the rest of a recorded run. `input` is needed only if the record lacks it, or a secret in it."""
+    """Plan the rest of a recorded run. `input` is needed only if the record lacks it, or a secret in it.
+
+    With a `note`, even an empty one, the chain goes back to the segment that does the work.
+    """
     catalog = load_catalog()
     if keep and not record.state.isolated:
         raise UsageError(NOTHING_TO_KEEP)
@@ -95,11 +107,19 @@ def plan_resume(
     state.chain = with_findings(state.chain, state.recipe)
     if max_wait is not None:
         state.max_wait = max_wait
+    denied = denials(record) if amendment and (amendment.allow_hosts or amendment.network) else []
     if amendment:
         amend(state, amendment)
+    if note is not None:
+        go_back(state, working_segment(state), note)
+    elif denied and segment_order.next_index(state) is None:
+        go_back(state, denied[0][0].index, granted_note(host for _, host in denied))
     if has_segments_left := segment_order.next_index(state) is not None:
         input = original_input(record, input)
         _require_answers(record)
+    else:
+        with suppress(UsageError):  # It is needed only if the user sends the chain back at the last pause.
+            input = original_input(record, input)
     if keep or has_segments_left:
         state.withdraw_approval()
     steps = _steps(
@@ -127,11 +147,19 @@ def with_detection(plan: Plan, workspace: IsolatedWorkspace, emit: events.Emit) 
         return plan
     for text in detect_for(state, files_of(workspace, workspace.commits.base)):
         emit(events.Warned(text))
-    steps = {index: replace(step, segment=state.chain.segments[index]) for index, step in plan.steps.items()}
-    for step in (*steps.values(), *_setup_steps(state)):
+    plan = with_current_segments(plan)
+    for step in (*plan.steps.values(), *_setup_steps(state)):
         if isinstance(step, CommandStep):
             check_command(step, state)
-    return replace(plan, steps=steps)
+    return plan
+
+
+def with_current_segments(plan: Plan) -> Plan:
+    """Bring the steps up to date with the state's chain."""
+    segments = plan.state.chain.segments
+    return replace(
+        plan, steps={index: step.for_segment(segments[index]) for index, step in plan.steps.items()}
+    )
 
 
 def _setup_steps(state: RunState) -> list[CommandStep]:
@@ -157,6 +185,10 @@ def plan_merge(record: Record) -> Plan:
     segments = {index: state.chain.segments[index] for index in rechecked}
     steps = {index: CommandStep(each, grant_paths(each, state)) for index, each in segments.items()}
     return Plan(record, state, steps, find_claude())
+
+
+def plan_shell(record: Record) -> Plan:
+    return Plan(record, record.state.model_copy(update={"chain": original_chain(record)}), {}, find_claude())
 
 
 def _plan(

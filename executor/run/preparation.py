@@ -44,5 +44,5 @@ def run_baseline(context: RunContext, index: int) -> None:
     raise Halt(
         "error",
         f"The review {attempt.name!r} {fault} on the starting commit, so no model was called. "
-        f"Correct {where}.\n{output.last_lines()}",
+        f"Correct {where}, and start a new run.\n{output.last_lines()}",
     )

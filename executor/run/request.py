@@ -10,7 +10,10 @@ from executor.backends.table import BACKENDS, choose_backend
 from executor.chain.load import LoadedChain
 from executor.errors import UsageError
 from executor.project.files import ProjectFiles
-from executor.run.record.state import RunState
+from executor.run.record.amendments import amended
+from executor.run.record.redaction import original_chain
+from executor.run.record.state import Amendment, FollowUp, RunState
+from executor.run.record.store import Record
 from executor.run.setup.contents import builds_from_commit, check_contents
 from executor.run.setup.detection import awaits_detection, detect_for
 from executor.run.setup.secrets import secrets_for
@@ -21,6 +24,7 @@ from executor.workspace.mount_path import mount_path
 from executor.workspace.starting_files import starting_files
 
 NOTHING_TO_KEEP = "--keep has nothing to keep when segments work in place. Set `isolate: true`."
+_FOLLOWS = "\n\nThat follows up on this task, whose work is merged already:\n"
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,33 @@ class RunRequest:
     repo: str | None = None
     fresh: bool = False
     max_wait: float | None = None
+    pr: bool = False
+    follows: RunState | None = None
+    """The merged run that this one continues."""
+    note: str | None = None
+    """What the user adds, where the chain takes no input."""
+
+
+def request_after_merge(record: Record, note: str, amendment: Amendment | None) -> RunRequest:
+    """Ask for a new run of a merged run's chain, from the user's HEAD."""
+    if not note.strip():
+        raise UsageError(f"Run {record.state.id} is merged. Say with -i what a new run should do.")
+    state = record.state.model_copy(
+        update={"amendments": [*record.state.amendments, *filter(None, [amendment])]}
+    )
+    chain = amended(original_chain(record), state.amendments)
+    loaded = LoadedChain(chain, [], Path(state.chain_file) if state.chain_file else None)
+    request = RunRequest(
+        loaded,
+        Path(state.started_in),
+        backend=state.backend,
+        follows=state,
+        profile=amendment and amendment.profile,
+    )
+    if (task := record.input) is None:
+        return replace(request, note=note)
+    earlier = task.rpartition(_FOLLOWS)[2].strip()
+    return replace(request, input=f"{note.strip()}{_FOLLOWS}{earlier}")
 
 
 def new_state(request: RunRequest, home: Path) -> tuple[RunState, list[str]]:
@@ -76,12 +107,17 @@ def new_state(request: RunRequest, home: Path) -> tuple[RunState, list[str]]:
         chain_file=str(chain_file or ""),
         started_in=str(request.started_in),
         backend=backend,
-        keep=request.keep or untrusted,
+        keep=request.keep or request.pr or untrusted,
+        publishes=request.pr,
         untrusted=untrusted,
         fresh=request.fresh,
         place=location,
         redacted=[],
     )
+    if earlier := request.follows:
+        state.follows, state.recipe, state.amendments = earlier.id, earlier.recipe, earlier.amendments
+    if request.note:
+        state.follow_ups = [FollowUp(after=0, index=0, note=request.note)]
     if request.max_wait is not None:
         state.max_wait = request.max_wait
     return state, warnings + _look_at_project(state)

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from executor.run.record.state import Attempt, AttemptKind, RunState
+from executor.run.record.state import Attempt, AttemptKind, FollowUp, RunState
 
 
 def finished(state: RunState) -> list[Attempt]:
@@ -32,12 +32,26 @@ def unfinished(state: RunState, before: Attempt | None = None) -> list[Attempt]:
 
 def gave_way_to(state: RunState, attempt: Attempt) -> list[Attempt]:
     """Return the attempts just before `attempt` that were ended for a wait. They share its limits."""
-    return list(takewhile(lambda each: each.gave_way, reversed(unfinished(state, attempt))))
+    return list(
+        takewhile(
+            lambda each: each.gave_way and each.index == attempt.index, reversed(unfinished(state, attempt))
+        )
+    )
+
+
+def _since_follow_up(state: RunState) -> list[Attempt]:
+    after = state.follow_ups[-1].after if state.follow_ups else 0
+    return [attempt for attempt in finished(state) if attempt.number > after]
+
+
+def pending_follow_up(state: RunState) -> FollowUp | None:
+    """Return the last follow-up, if its segment has not finished since."""
+    return state.follow_ups[-1] if state.follow_ups and not _since_follow_up(state) else None
 
 
 def rounds_used_up(state: RunState) -> bool:
     """Whether the latest review asks for one more round than its `retry` allows."""
-    done = finished(state)
+    done = _since_follow_up(state)
     if not done or done[-1].verdict != "needs-work":
         return False
     retry = state.chain.segments[done[-1].index].retry
@@ -48,6 +62,8 @@ def rounds_used_up(state: RunState) -> bool:
 def next_index(state: RunState) -> int | None:
     """Return the index of the segment that runs next, or None if the chain is over."""
     segments, done = state.chain.segments, finished(state)
+    if follow_up := pending_follow_up(state):
+        return follow_up.index
     if not done:
         return 0
     if rounds_used_up(state):
@@ -59,14 +75,16 @@ def next_index(state: RunState) -> int | None:
 
 
 def sent_back_by(state: RunState, index: int) -> list[Attempt]:
-    """The reviews whose `retry` has the segment at `index` run again, in the chain's order."""
+    """The reviews for which the segment at `index` runs again, by their `retry` or on the user's word."""
     segments = state.chain.segments
     names = [segment.name for segment in segments]
+    followed_up = state.follow_ups[-1].after if state.follow_ups else 0
     return [
         review
         for at, review in last_finished(state).items()
-        if review.verdict == "needs-work" and (retry := segments[at].retry)
-        if names.index(retry.start) <= index <= at
+        if review.verdict == "needs-work" and index <= at
+        if review.number <= followed_up
+        or ((retry := segments[at].retry) and names.index(retry.start) <= index)
     ]
 
 

@@ -32,6 +32,8 @@ def summarize(record: Record) -> dict[str, Any]:
         "waiting": None if outcome else live_status.read_waiting(record.temporary),
         "resume_after": state.resume_after and state.resume_after.isoformat(),
         "amendments": [each.model_dump(mode="json", exclude={"segment_cap"}) for each in state.amendments],
+        "follows": state.follows,
+        "pull_request": state.pull_request and state.pull_request.model_dump(exclude={"commits"}),
         "saved": [str(record.saved / name) for name in state.saved],
     }
 
@@ -55,7 +57,7 @@ def refusal(message: str, exit_code: int) -> dict[str, Any]:
         "message": message,
         "exit_code": exit_code,
         **dict.fromkeys(("backend", "workspace", "branch", "commit", "answer", "evidence")),
-        **dict.fromkeys(("cost_usd", "cost_source", "waiting", "resume_after")),
+        **dict.fromkeys(("cost_usd", "cost_source", "waiting", "resume_after", "follows", "pull_request")),
         "amendments": [],
         "segments": [],
         "saved": [],

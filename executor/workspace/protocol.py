@@ -66,6 +66,17 @@ class Seal:
     changes: tuple[Change, ...]
     warnings: tuple[str, ...] = ()
     """What the user should know of this seal, such as what it left out."""
+    messages: tuple[str, ...] = ()
+    """Those of the commits that the agent made."""
+
+
+@dataclass(frozen=True)
+class Squash:
+    """How the work becomes one commit of the user's."""
+
+    message: str
+    may_sign: bool
+    """Whether a person is there, since signing may ask for a passphrase."""
 
 
 @dataclass(frozen=True)
@@ -168,10 +179,11 @@ class Workspace(Protocol):
         Returns None if the user has all the work already.
         """
 
-    def merge(self, checked: MergeCandidate | None = None) -> str | None:
+    def merge(self, checked: MergeCandidate | None = None, squash: Squash | None = None) -> str | None:
         """Merge the sealed work into the user's files, or raise UnsafeMerge. Returns their new commit.
 
-        If the result would not be the tree of `checked`, that error is MovedAgain.
+        If the result would not be the tree of `checked`, that error is MovedAgain. `squash` counts only
+        where there is a branch to merge into.
         """
 
     def remove(self) -> list[Path]:

@@ -30,7 +30,9 @@ class WorkspaceState:
     lent: str | None = None
     """The path of the scratch git directory, while a segment has it."""
     subjects: list[str] = field(default_factory=list)
-    """The subjects of the agent's commits, for the next seal's message."""
+    """The messages of the agent's commits since the last seal."""
+    squashed: list[str] = field(default_factory=list)
+    """The one commit that is being merged in place of the seals, and the last of those seals."""
     start_branch: str | None = None
     """The branch that was cloned."""
     left_out: list[str] = field(default_factory=list)

@@ -1,9 +1,11 @@
 """Runs segments on the host, as the user. It keeps secrets out of their environment, but confines nothing."""
 
 import os
+import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +16,15 @@ from containers.gateway import Gateway
 from executor.backends.host import checkout_paths
 from executor.backends.host.environment import host_environment
 from executor.backends.host.pipes import PipedProcess
-from executor.backends.protocol import BackendConfig, BackendName, Launch, Process, SegmentEnvironment
+from executor.backends.protocol import (
+    BackendConfig,
+    BackendName,
+    Console,
+    Exit,
+    Launch,
+    Process,
+    SegmentEnvironment,
+)
 from executor.backends.strict_shell import Strictness
 
 if sys.platform == "win32":
@@ -93,6 +103,23 @@ class HostBackend:
             yield process
         finally:
             process.close()
+
+    def interact(self, launch: Launch, console: Console) -> Exit:
+        """The process takes ccr's own streams. Nothing holds what it leaves running."""
+        env = {**launch.env, "CCR_CACHE_DIR": str(launch.cache or self._config.cache)}
+        if not (
+            program := shutil.which(launch.argv[0], path=env["PATH"])
+            or shutil.which(str(launch.cwd / launch.argv[0]))
+        ):
+            console.show("stderr", os.fsencode(f"{launch.argv[0]}: not found\n"))
+            return Exit(127)
+        code = subprocess.call([program, *launch.argv[1:]], cwd=launch.cwd, env=env)
+        return Exit(code if code >= 0 else 128 - code)
+
+    def publish(self, host_port: int, port: int) -> AbstractContextManager[None]:
+        if host_port != port:
+            raise SandboxError("With no container, a server is on this machine already. Leave --publish out.")
+        return nullcontext()
 
     def close(self) -> None:
         """Nothing outlasts a segment."""

@@ -2,6 +2,7 @@
 #   ccr chain fix-until-green.chain.yaml --input "What is broken"
 name: fix-until-green
 isolate: true
+commit: squash
 max_cost_usd: 10
 # <setup>
 baseline: true   # if the tests cannot run, the chain stops before any model is called

@@ -2,6 +2,7 @@
 #   ccr chain plan-impl-review.chain.yaml --input "What to build"
 name: plan-impl-review
 isolate: true
+commit: squash
 # <setup>
 segments:
   - name: plan

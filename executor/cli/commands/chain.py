@@ -41,6 +41,7 @@ def _complete_file(_ctx: click.Context, _param: click.Parameter, typed: str) -> 
 @options.input_file_option
 @options.auto_option
 @options.keep_option
+@options.pr_option
 @options.dry_run_option
 @options.fresh_option
 @options.backend_option

@@ -38,6 +38,7 @@ from executor.errors import UsageError
 @options.max_cost_option
 @options.auto_option
 @options.keep_option
+@options.pr_option
 @options.dry_run_option
 @options.fresh_option
 @options.backend_option

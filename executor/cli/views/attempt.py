@@ -1,9 +1,11 @@
 """What one attempt did, as shown at a pause and by `ccr runs show`."""
 
+import sys
 from collections.abc import Iterator
 
 import click
 
+from executor.agent.transcript import CommandOutputs
 from executor.cli.views import wording
 from executor.escaping import one_line, plain
 from executor.run.checks.evidence import evidence_lines
@@ -27,7 +29,11 @@ def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES
     command = record.state.segment_of(attempt).command
     if answer := record.text(attempt, "answer").strip("\n"):
         yield heading("End of its output" if command else "Answer")
-        yield from wording.quoted("\n".join(answer.split("\n")[-MAX_LINES:]) if command else answer, most)
+        yield from (
+            wording.quoted("\n".join(answer.split("\n")[-MAX_LINES:]), most)
+            if command
+            else _prose(answer, most)
+        )
     yield from ignored_lines(attempt)
     if attempt.changes:
         yield heading("Files changed")
@@ -41,10 +47,27 @@ def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES
             blocked.append(f"{event.tool} {event.subject}  ({event.gate} gate)")
         elif isinstance(event, events.ToolJudged) and event.tool in SHELL_TOOLS:
             commands.append(event.subject)
-    yield from _section("Commands run", commands, most)
+    if most or command:
+        yield from _section("Commands run", commands, most)
+    elif commands:
+        yield heading("Commands run")
+        outputs = CommandOutputs(record.transcript_of(attempt))
+        for each in commands:
+            yield f"  {one_line(each.strip())}"
+            if printed := outputs.take(each).strip("\n"):
+                yield from (f"  {line}" for line in wording.quoted(printed))
     yield from _section("Blocked by the guard", blocked, most)
     yield from _section("Hosts denied", denied_hosts(record, attempt), most)
     yield from findings_lines(record, attempt, most)
+
+
+def _prose(text: str, most: int | None) -> Iterator[str]:
+    """A model's Markdown. It is laid out only where all of it is shown, on a terminal."""
+    if most or not sys.stdout.isatty():
+        return wording.quoted(text, most)
+    from executor.cli.terminal.markdown import laid_out
+
+    return (f"  {click.style('|', dim=True)} {line}" for line in laid_out(text, margin=4))
 
 
 def ignored_lines(attempt: Attempt) -> Iterator[str]:
@@ -63,7 +86,7 @@ def evidence_section(state: RunState) -> Iterator[str]:
 def findings_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES) -> Iterator[str]:
     if findings := record.text(attempt, "findings").strip():
         yield heading(f"Findings of {wording.title(attempt)}")
-        yield from wording.quoted(findings, most)
+        yield from _prose(findings, most)
 
 
 def denied_hosts(record: Record, attempt: Attempt) -> list[str]:

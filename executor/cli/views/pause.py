@@ -53,6 +53,15 @@ class TerminalApprover:
                 except (UsageError, OSError) as error:  # such as an editor that is missing or cannot start
                     say(one_line(str(error)))
 
+    def confirm(self, lines: Sequence[str], question: str) -> bool:
+        with self._view.suspended():
+            return confirm_after(lines, question)
+
+
+def confirm_after(lines: Sequence[str], question: str) -> bool:
+    say("\n".join(map(one_line, lines)))
+    return questions.confirm(question)
+
 
 def _attempts(pause: Pause) -> list[Attempt]:
     """The attempt to approve, after those that broke off and left it work which no pause has shown."""
@@ -143,6 +152,12 @@ def _keys(pause: Pause) -> dict[str, str]:
         keys["e"] = "edit next"
     if isolated and pause.after:
         keys["r"] = "redo this"
+    if pause.may_continue:
+        keys["c"] = "continue with a note"
+    if pause.denied:
+        keys["a"] = one_line(f"allow {', '.join(pause.denied)} and try again")
+    if state.publishes and not upcoming and not review_objection(state, pause.workspace.tree()):
+        keys["y"] = "push"
     return keys | {"q": "stop"}
 
 
@@ -159,6 +174,11 @@ def _choose(key: str, pause: Pause) -> Choice | None:
     if key == "r":
         note = questions.ask("A note for the new attempt: ")
         return Choice("stop") if note is None else Choice("redo", note)
+    if key == "c":
+        note = questions.ask("What should change? ")
+        return Choice("stop") if note is None else Choice("continue", note)
+    if key == "a":
+        return Choice("allow")
     return Choice("go" if key == "y" else "skip" if key == "s" else "stop")
 
 

@@ -143,6 +143,8 @@ def _limits(state: RunState) -> str:
 
 def _ending(plan: Plan) -> str:
     state = plan.state
+    if state.publishes:
+        return "pushed to a new branch for a pull request, if it passes"
     if state.keep:
         return "kept, never merged"
     needs = []
@@ -151,7 +153,10 @@ def _ending(plan: Plan) -> str:
     if not plan.auto:
         needs.append("you approve")
     condition = f" if {' and '.join(needs)}" if needs else ""
-    return f"merged into {state.location.start_branch or 'your files'}{condition}"
+    form = (
+        " as one commit" if state.chain.commit == "squash" and state.location.traits.branch_in_source else ""
+    )
+    return f"merged into {state.location.start_branch or 'your files'}{form}{condition}"
 
 
 def _step_fields(state: RunState, step: Step) -> Iterator[tuple[str, str]]:

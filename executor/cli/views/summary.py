@@ -1,5 +1,6 @@
 """How a run ended: for a person, with the next command to type, and as the `--json` object."""
 
+import shlex
 from collections.abc import Iterator
 
 import click
@@ -9,6 +10,7 @@ from executor.cli.views import wording
 from executor.cli.views.attempt import denied_hosts, evidence_section, findings_lines, heading
 from executor.escaping import one_line, plain
 from executor.run import segment_order
+from executor.run.follow_up import denials, working_segment
 from executor.run.provider.cost import cap_reached
 from executor.run.record.store import Record
 from executor.run.summary import last_answer, refusal, summarize
@@ -83,6 +85,16 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     if state.opened:
         branch = f", on the branch {state.location.branch}" if state.location.branch else ""
         yield one_line(f"The work is in {state.location.root}{branch}.")
+    if state.follows:
+        yield f"It continues run {state.follows}."
+    for each in state.amendments:
+        given = each.model_dump(
+            include={"profile", "max_cost_usd", "allow_hosts", "network"}, exclude_defaults=True
+        )
+        changes = (
+            f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in given.items()
+        )
+        yield one_line(f"You amended it: {'; '.join(changes)}.")
     if state.saved:
         in_place = not state.isolated
         what = "The run deleted or overwrote these, now" if in_place else "Not committed, but"
@@ -90,7 +102,9 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     if state.leftovers:
         yield leftovers_line(state.leftovers)
     if hints:
-        yield from (f"  {f'ccr runs {verb} {state.id}':<26} {why}" for verb, why in _next_commands(record))
+        for words, why in _next_commands(record):
+            verb, _, options = words.partition(" ")
+            yield one_line(f"  {f'ccr runs {verb} {state.id} {options}'.strip():<26} {why}")
 
 
 def leftovers_line(paths: list[str]) -> str:
@@ -101,6 +115,10 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
     state, outcome = record.state, record.state.outcome
     if outcome is None or state.discarded:
         return
+    if outcome.exit_code and (hosts := [shlex.quote(f"--allow-host={host}") for _, host in denials(record)]):
+        yield f"resume {' '.join(hosts)}", "grant what was denied"
+    if outcome.reason in ("review", "question", "protected") and working_segment(state) is not None:
+        yield "continue -i TEXT", "answer it" if outcome.reason == "question" else "say what to change"
     if (left := segment_order.next_index(state)) is None:
         if outcome.reason in ("error", "stopped", "signal"):
             yield "resume", "finish the run"
@@ -110,6 +128,7 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
         yield "resume", f"go on from {one_line(state.chain.segments[left].name)}"
     if state.opened and state.isolated:
         yield "diff", "read the work"
+        yield "shell", "look inside"
         if not state.untrusted:
             yield "merge", "take it"
         yield "discard", "drop it"

@@ -9,6 +9,7 @@ from executor.run.record.events import LogFull, Logged
 from executor.run.record.private_files import CappedLog
 from executor.run.record.state import Attempt
 
+TRANSCRIPT = "transcript.log"
 _EVENTS = "events.jsonl"
 _TYPES = {kind.__name__: kind for kind in Logged.__subclasses__()}
 
@@ -18,7 +19,7 @@ class AttemptLog:
 
     def __init__(self, folder: Path, attempt: Attempt) -> None:
         self._events = CappedLog(folder / _EVENTS, _line(LogFull(attempt=attempt)))
-        self.transcript = CappedLog(folder / "transcript.log", "\n[ccr: the rest was not kept]\n")
+        self.transcript = CappedLog(folder / TRANSCRIPT, "\n[ccr: the rest was not kept]\n")
 
     def add(self, event: Logged) -> None:
         self._events.write(_line(event))

@@ -71,7 +71,11 @@ def original_input(record: Record, given: str | None) -> str | None:
 
 def redacted_edits(state: RunState) -> list[str]:
     """Return a warning if a prompt or note typed at a pause held a secret, which cannot be recovered."""
-    typed = {"prompts": "".join(state.prompts.values()), "note": state.note or ""}
+    typed = {
+        "prompts": "".join(state.prompts.values()),
+        "note": state.note or "",
+        "follow_ups": "".join(each.note for each in state.follow_ups),
+    }
     if any(_was_redacted(state, part, text) for part, text in typed.items()):
         return [f"A prompt or a note that you typed at a pause held a secret. The model gets {MARK} there."]
     return []

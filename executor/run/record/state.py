@@ -142,6 +142,8 @@ class Attempt(Stored):
     changes: list[Change] = Field(default_factory=list)
     """The first of the files that it changed, sensitive ones first."""
     changed: int = 0
+    commit_messages: list[str] = Field(default_factory=list)
+    """Those of the agent's own commits."""
     edited_after: list[str] = Field(default_factory=list)
     """The files that the user edited before the next attempt. A rollback leaves them alone."""
 
@@ -214,6 +216,26 @@ class Amendment(Stored):
     network: Literal["none", "setup", "public"] | None = None
 
 
+class FollowUp(Stored):
+    """The user sent the chain back to a segment."""
+
+    after: int
+    """How many attempts there were by then."""
+    index: int
+    note: str = ""
+    question: str = ""
+    """What an agent had asked, if the note answers that."""
+
+
+class PullRequest(Stored):
+    remote: str
+    branch: str
+    base: str
+    commits: list[str] = Field(default_factory=list)
+    """Those that ccr has pushed, or begun to. Only they may be replaced."""
+    url: str | None = None
+
+
 class Outcome(Stored):
     """How a run ended."""
 
@@ -262,6 +284,16 @@ class RunState(Stored):
     """When the provider may be back, if the run ended for that."""
     amendments: list[Amendment] = Field(default_factory=list)
     """`chain` holds them already."""
+    follow_ups: list[FollowUp] = Field(default_factory=list)
+    follows: str | None = None
+    """The id of the merged run that this one continues."""
+    publishes: bool = False
+    """Work that passes goes to a pull request."""
+    pull_request: PullRequest | None = None
+    squash: bool = False
+    """The user asked for one commit, whatever the chain says."""
+    commit_message: str | None = None
+    """The user's own message for it."""
     paths: dict[str, str] = Field(default_factory=dict)
     """What each of `allow_paths` resolved to at the start."""
     location: WorkspaceLocation = Field(alias="place")

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from executor.chain.schema import UnknownKeys
 from executor.errors import UsageError
 from executor.run.record import live_status
-from executor.run.record.attempt_log import AttemptLog, read_events
+from executor.run.record.attempt_log import TRANSCRIPT, AttemptLog, read_events
 from executor.run.record.events import Ended, Event, Logged, Started, TokensUsed, ToolJudged, Waiting, Warned
 from executor.run.record.private_files import private_folder
 from executor.run.record.state import FORMAT, Attempt, RunState
@@ -103,7 +103,7 @@ class Record:
             name: value if name in _NEVER_SCRUBBED else self.scrub.within(value)
             for name, value in fields.items()
         }
-        for part in ("chain", "prompts", "note"):
+        for part in ("chain", "prompts", "note", "follow_ups"):
             self._note_redaction(part, json.dumps(fields[part]), json.dumps(content[part]))
         content["redacted"] = self.state.redacted
         if self.unknown_chain_keys:
@@ -187,6 +187,9 @@ class Record:
     def transcribe(self, attempt: Attempt, text: str) -> None:
         """Append raw output, already scrubbed, to the transcript of an attempt whose logs are open."""
         self._logs[attempt.number].transcript.write(text)
+
+    def transcript_of(self, attempt: Attempt) -> Path:
+        return self.folder_of(attempt) / TRANSCRIPT
 
     def events(self, attempt: Attempt) -> Iterator[Logged]:
         return read_events(self.folder_of(attempt), attempt)

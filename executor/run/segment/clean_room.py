@@ -41,7 +41,11 @@ class CleanRoomRunner(CommandRunner):
 
     def _same_check(self) -> Attempt | None:
         attempt = self._attempt
-        whole = (each for each in self._context.state.attempts if each.clean and each.exit_code is not None)
+        amended = max(
+            (each.time for each in self._context.state.amendments), default=self._context.state.started
+        )
+        since = (each for each in self._context.state.attempts if each.started >= amended)
+        whole = (each for each in since if each.clean and each.exit_code is not None)
         same = (each for each in whole if (each.index, each.tree) == (attempt.index, attempt.tree))
         return next((each for each in same if each.verdict), None)
 
@@ -84,9 +88,10 @@ class CleanRoomRunner(CommandRunner):
         return watch.changes(entries)
 
     def _run_setup(self, site: Site) -> None:
-        """The work has a say in what runs here, so it gets no secret and no host but those reached before."""
+        """The work has a say here, so it gets no secret, and only the hosts reached or granted before."""
         segment = self._context.state.chain.segment_at(SETUP_INDEX)
-        step = CommandStep(segment.model_copy(update={"network": "setup", "allow_hosts": ()}), ())
+        granted = tuple(host for each in self._context.state.amendments for host in each.allow_hosts)
+        step = CommandStep(segment.model_copy(update={"network": "setup", "allow_hosts": granted}), ())
         with Sandbox(self._context, step, self._attempt, site=site) as sandbox:
             sandbox.emit(events.Progress("Running set-up in the clean checkout"))
             if code := self._output.run(sandbox, step.command, strict="pipefail").code:

@@ -47,7 +47,7 @@ def attempt_to_continue(record: Record, attempt: Attempt) -> Attempt | None:
     """Return the earlier attempt of the same segment whose conversation `attempt` should go on with."""
     state = record.state
     candidates = segment_order.unfinished(state)
-    if state.segment_of(attempt).conversation == "continue":
+    if state.segment_of(attempt).conversation == "continue" or segment_order.pending_follow_up(state):
         candidates = [
             each for each in state.attempts if each.kind == "segment" and each.status != "rolled-back"
         ]

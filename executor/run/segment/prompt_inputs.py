@@ -30,8 +30,13 @@ def prompt_for(record: Record, workspace: Workspace, index: int, task: str | Non
         baselines=[] if segment.review else _baselines(record),
         evidence=_evidence(state, workspace) if segment.review else (),
         feedback=[_feedback(record, review) for review in segment_order.sent_back_by(state, index)],
+        follow_ups=[
+            (each.question, each.note)
+            for each in state.follow_ups
+            if each.index <= index and (each.note or each.question)
+        ],
         note=state.note,
-        resumed=bool(segment_order.unfinished(state)),
+        resumed=any(each.index == index for each in segment_order.unfinished(state)),
     )
 
 

@@ -22,7 +22,7 @@ from containers.gateway import (
     Waiting,
 )
 from containers.mounts import Share
-from executor.backends.protocol import Exit, Launch, Process
+from executor.backends.protocol import Console, Exit, Launch, Process
 from executor.chain.variables import with_variables
 from executor.run.context import RunContext
 from executor.run.provider.meter import Meter
@@ -177,10 +177,16 @@ class Sandbox:
         with self._context.backend.start(launch) as process, self.watchdog.watching(process):
             yield process
 
+    def interact(self, argv: Sequence[str], console: Console, env: Mapping[str, str]) -> Exit:
+        """Run a process for a person, with no watchdog."""
+        variables = {**self.variables(workspace_programs=True), **env}
+        launch = Launch(argv, self._site.place.location.seen_cwd, variables, shares=self._shares)
+        return self._context.backend.interact(launch, console)
+
     def check_limits(self, ended: Exit, *, failed: bool) -> None:
         """Raise Halt if a limit or a signal ended the process. `failed` says whether it ended badly."""
         self.watchdog.check()
-        advice = "Raise `container: {memory: …}` in the chain file."
+        advice = "Raise `container: {memory: …}` in a chain file, and start a new run."
         if ended.out_of_memory and failed:
             raise Halt("limit", f"It ran out of memory. {advice}")
         if ended.out_of_memory:

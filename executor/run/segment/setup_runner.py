@@ -110,8 +110,8 @@ class SetupRunner:
     def _advice(self) -> str:
         if not (self._state.untrusted and network_of_setup(self._state) == "none"):
             return ""
-        remedy = "Give `setup` the key `network: public`" if self._state.chain_file else "Add --network setup"
-        return f" An untrusted run's set-up has no network unless you ask. {remedy} if it needs one."
+        remedy = f"`ccr runs resume {self._state.id} --network setup`"
+        return f" An untrusted run's set-up has no network unless you ask, as with {remedy}."
 
     def _keep(self, key: str, files: SetupFiles) -> None:
         state = self._state

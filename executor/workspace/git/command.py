@@ -39,13 +39,17 @@ _ENV = {
     "GIT_DEFAULT_REF_FORMAT": "files",  # in a repository that ccr makes, so that it can clear stale locks
     # Even a quiet merge shows progress, and writing it to a ccr that was killed would end git halfway.
     "GIT_PROGRESS_DELAY": str(2**30),
+    "NoDefaultCurrentDirectoryInExePath": "1",  # for the programs that git starts on Windows
+}
+_NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
-    "NoDefaultCurrentDirectoryInExePath": "1",  # for the programs that git starts on Windows
 }
-_KEPT = re.compile(r"GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_)|SSH|SSL_|PROXY_|LFS_|EXEC_PATH)")
+_KEPT = re.compile(
+    r"GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_)|SSH|SSL_|PROXY_|LFS_|EXEC_PATH|ASKPASS)"
+)
 
 
 class GitError(CcrError):
@@ -66,6 +70,8 @@ class Git:
     cwd: Path
     env: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, str] = field(default_factory=_overrides)
+    attended: bool = False
+    """Whether it keeps the terminal, and may ask for a passphrase there."""
 
     def using(self, config: Mapping[str, str] | None = None, **env: str | Path) -> "Git":
         more = {name: str(value) for name, value in env.items()}
@@ -158,14 +164,19 @@ class Git:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                **_detached(),
+                **({} if self.attended else _detached()),
             )
         except OSError as error:
             raise CcrError(f"Cannot run git in {self.cwd}: {error.strerror}.") from error
 
     def _environment(self) -> dict[str, str]:
         env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or _KEPT.match(k)}
-        env |= {**_ENV, "PATH": os.pathsep.join(safe_path()), **self.env}
+        env |= {
+            **_ENV,
+            **({} if self.attended else _NO_PROMPTS),
+            "PATH": os.pathsep.join(safe_path()),
+            **self.env,
+        }
         first = int(count) if (count := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
         for number, (key, value) in enumerate(self.config.items(), first):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

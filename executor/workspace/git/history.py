@@ -135,3 +135,17 @@ class History:
         with draft.open("wb") as file:
             file.writelines(self.patch(None))
         draft.replace(self.patch_file)
+
+    def keep_seals(self) -> None:
+        """Copy the seals to the record, since git will drop them once no branch leads to them."""
+        if not self.patch_file.exists():
+            earlier = [] if self.state.unborn else [f"^{self.base}"]
+            self.refs.run(
+                "bundle",
+                "create",
+                "--quiet",
+                str(self.patch_file.with_name("seals.bundle")),
+                self.ref,
+                *earlier,
+            )
+            self.keep_patch()

@@ -3,17 +3,27 @@
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from executor.workspace.git.checkout import Settings
 from executor.workspace.git.command import Git
 from executor.workspace.git.private_dir import PrivateGitDir, borrow_objects, copy_index, create_git_dir
 from executor.workspace.protocol import NOTES, WorkspaceLocation
-from executor.workspace.safe_files import is_folder, lstat_or_none, read_start, remove_tree
+from executor.workspace.safe_files import (
+    blocking_parent,
+    is_folder,
+    lstat_or_none,
+    open_regular,
+    read_start,
+    remove_tree,
+)
 
 _LOG_LIMIT = 1 << 20
 _MOST_SUBJECTS = 100
+_LONGEST_COMMIT = 16_000
 _ENTRY = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*\t?(.*)", re.MULTILINE)
 _COMMIT = re.compile(r"(commit(?: \([a-z-]+\))?|cherry-pick|revert): (.*)")
 
@@ -117,12 +127,22 @@ def reflog(git_dir: Path, ref: str) -> list[tuple[str, str, str]]:
     return _ENTRY.findall(log or "")
 
 
-def commit_subjects(git_dir: Path) -> list[str]:
-    """The subjects of the agent's commits."""
-    subjects: list[str] = []
-    commits = (_COMMIT.match(message) for _, _, message in reflog(git_dir, "HEAD"))
-    for action, subject in (commit.groups() for commit in commits if commit):
-        if action == "commit (amend)" and subjects:
-            subjects.pop()
-        subjects.append(subject[:200])
-    return subjects[:_MOST_SUBJECTS]
+def commit_messages(git_dir: Path) -> list[str]:
+    """The messages of the agent's commits. Of one that it has packed, only the subject is known."""
+    found: list[tuple[str, str]] = []
+    for _, new, entry in reflog(git_dir, "HEAD"):
+        if commit := _COMMIT.match(entry):
+            if commit[1] == "commit (amend)" and found:
+                found.pop()
+            found.append((new, commit[2][:200]))
+    return [_loose_message(git_dir, name) or subject for name, subject in found[:_MOST_SUBJECTS]]
+
+
+def _loose_message(git_dir: Path, commit: str) -> str | None:
+    path = f"objects/{commit[:2]}/{commit[2:]}"
+    with suppress(OSError, zlib.error):
+        if not blocking_parent(git_dir, path) and (file := open_regular(git_dir / path)):
+            with file:
+                content = zlib.decompressobj().decompress(file.read(_LONGEST_COMMIT), _LONGEST_COMMIT)
+            return content.partition(b"\n\n")[2].decode(errors="replace").strip()
+    return None

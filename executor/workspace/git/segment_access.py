@@ -90,7 +90,7 @@ def detach_scratch_dir(
             state.objects_borrowed |= left_in_git.save_git_only_work(
                 git_dir, private_dir, aside / left_in_git.LEFT_IN_GIT
             )
-            state.subjects += scratch_dir.commit_subjects(git_dir)
+            state.subjects += scratch_dir.commit_messages(git_dir)
             if state.follows_agents_modes and is_folder(git_dir):
                 state.modes |= modes_set_by_agent(git_dir, private_dir)
         state.lent = None

@@ -12,7 +12,7 @@ from executor.errors import UsageError
 from executor.workspace.git.checkout import current_branch
 from executor.workspace.git.command import Git, GitError
 from executor.workspace.kinds.snapshot import OwnRepository
-from executor.workspace.protocol import MergeCandidate
+from executor.workspace.protocol import MergeCandidate, Squash
 from executor.workspace.safe_files import blocking_parent, is_folder, lstat_or_none, read_start, remove_tree
 
 _SCHEMES = ("https", "http", "ssh", "git", "file")
@@ -57,7 +57,7 @@ class Clone(OwnRepository):
     def merge_candidate(self) -> NoReturn:
         self.require_mergeable()
 
-    def merge(self, checked: MergeCandidate | None = None) -> NoReturn:
+    def merge(self, checked: MergeCandidate | None = None, squash: Squash | None = None) -> NoReturn:
         self.require_mergeable()
 
     def require_mergeable(self) -> NoReturn:

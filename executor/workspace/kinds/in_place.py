@@ -19,7 +19,7 @@ from executor.workspace.git.plain_commit import commit_files
 from executor.workspace.git.private_dir import PrivateGitDir, borrow_objects, create_git_dir
 from executor.workspace.kinds.originals import Originals, not_committed
 from executor.workspace.locks import Waiting, folder_locked, lock_between_runs
-from executor.workspace.protocol import Change, MergeCandidate, Seal, WorkspaceLocation
+from executor.workspace.protocol import Change, MergeCandidate, Seal, Squash, WorkspaceLocation
 from executor.workspace.safe_files import lstat_or_none, make_folder, read_inside, remove_tree, walk
 from executor.workspace.state import WorkspaceState
 
@@ -222,7 +222,7 @@ class InPlace:
     def merge_candidate(self) -> MergeCandidate | None:
         return None
 
-    def merge(self, checked: MergeCandidate | None = None) -> str | None:
+    def merge(self, checked: MergeCandidate | None = None, squash: Squash | None = None) -> str | None:
         return None
 
     def remove(self) -> list[Path]:

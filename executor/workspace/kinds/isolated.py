@@ -25,7 +25,7 @@ from executor.workspace.kinds.clean_checkout import NewCheckout
 from executor.workspace.kinds.recheck_files import RecheckFiles
 from executor.workspace.left_by_setup import LeftBySetup
 from executor.workspace.locks import Waiting, lock_between_runs, locked
-from executor.workspace.protocol import NOTES, Change, MergeCandidate, Seal, WorkspaceLocation
+from executor.workspace.protocol import NOTES, Change, MergeCandidate, Seal, Squash, WorkspaceLocation
 from executor.workspace.safe_files import is_folder, make_folder, read_inside, read_start, remove_tree, walk
 from executor.workspace.setup_files import SetupFiles
 from executor.workspace.state import WorkspaceState
@@ -50,7 +50,7 @@ class Isolated(ABC):
     def merge_candidate(self) -> MergeCandidate | None: ...
 
     @abstractmethod
-    def merge(self, checked: MergeCandidate | None = None) -> str | None: ...
+    def merge(self, checked: MergeCandidate | None = None, squash: Squash | None = None) -> str | None: ...
 
     @property
     def location(self) -> WorkspaceLocation:

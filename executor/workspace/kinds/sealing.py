@@ -46,13 +46,14 @@ def _go_back_to_whole_seal(history: History, staging: StagingArea) -> None:
 def _commit_files(
     history: History, staging: StagingArea, segment: str, set_tip: Callable[[str], None]
 ) -> Seal:
-    state, earlier = history.state, history.tip
+    state, earlier, messages = history.state, history.tip, tuple(history.state.subjects)
     tip, old_tree = history.follow_branch()
     tree = staging.write_tree(tip)
     if state.modes:
         tree = staging.set_modes(state.modes)
     if tree != old_tree:
-        body = "".join(f"- {_CONTROLS.sub(' ', subject)}\n" for subject in state.subjects)
+        subjects = (message.partition("\n")[0][:200] for message in messages)
+        body = "".join(f"- {_CONTROLS.sub(' ', subject)}\n" for subject in subjects)
         title = f"[ccr chain] {_CONTROLS.sub(' ', segment)}\n"
         tip = history.commit(tree, [tip], f"{title}\n{body}" if body else title)
         history.move_branch(tip)
@@ -67,4 +68,4 @@ def _commit_files(
         f"These are installed dependencies or caches, so they are left out of the work: {listed(new)}. "
         "Add them to .gitignore."
     )
-    return Seal(tip, changes, (warning,) if new else ())
+    return Seal(tip, changes, (warning,) if new else (), messages)

@@ -15,7 +15,7 @@ from executor.workspace.git.staging import StagingArea
 from executor.workspace.kinds.isolated import Isolated
 from executor.workspace.locks import lock_between_runs
 from executor.workspace.merge.into_folder import apply_work, drafts_folder, merged_folder
-from executor.workspace.protocol import MergeCandidate, MovedAgain
+from executor.workspace.protocol import MergeCandidate, MovedAgain, Squash
 from executor.workspace.safe_files import parents_of, remove_tree, walk
 
 _BYTE_FOR_BYTE = b"* -text -eol -ident -filter -working-tree-encoding\n"
@@ -107,7 +107,7 @@ class Snapshot(OwnRepository):
         with self._locked_for("merge the work in"), lock_between_runs(self._location, self._source):
             return merged_folder(self.history, self._source)
 
-    def merge(self, checked: MergeCandidate | None = None) -> str | None:
+    def merge(self, checked: MergeCandidate | None = None, squash: Squash | None = None) -> str | None:
         with self._locked_for("merge the work in"), lock_between_runs(self._location, self._source):
             if checked and (now := merged_folder(self.history, self._source)) and now.tree != checked.tree:
                 raise MovedAgain

@@ -19,7 +19,7 @@ from executor.workspace.kinds.clean_checkout import NewCheckout
 from executor.workspace.kinds.isolated import Isolated
 from executor.workspace.locks import lock_between_runs
 from executor.workspace.merge.into_branch import BranchMerge
-from executor.workspace.protocol import MergeCandidate
+from executor.workspace.protocol import MergeCandidate, Squash
 from executor.workspace.safe_files import blocking_parent, is_folder, read_start, remove_tree
 
 
@@ -183,13 +183,13 @@ class Worktree(Isolated):
             self._repair()
             return BranchMerge(self.checkout, self.history).candidate()
 
-    def merge(self, checked: MergeCandidate | None = None) -> str | None:
+    def merge(self, checked: MergeCandidate | None = None, squash: Squash | None = None) -> str | None:
         with (
             self._locked_for("merge the work in"),
             lock_between_runs(self._location, self.checkout.common_dir),
         ):
             self._repair()
-            return BranchMerge(self.checkout, self.history).run(checked)
+            return BranchMerge(self.checkout, self.history).run(checked, squash)
 
     def _remove_branch(self) -> list[Path]:
         """Delete the branch and the worktree's entry. ccr's small git directory stays, to show the seals."""
@@ -197,6 +197,9 @@ class Worktree(Isolated):
         left += remove_tree(scratch_dir.template_of(self.private_dir))
         if not (self.state.common_dir and self.checkout.common_dir.is_dir()):
             return left
+        if self.state.squashed:
+            with suppress(CcrError, OSError):  # The work itself is merged.
+                self.history.keep_seals()
         with lock_between_runs(self._location, self.checkout.common_dir):
             left += remove_tree(self._git_dir)
             with suppress(OSError):

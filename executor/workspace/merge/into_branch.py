@@ -15,7 +15,8 @@ from executor.workspace.git.collisions import files_in_the_way
 from executor.workspace.git.command import ABSENT, LINK, Delta, GitError, deltas, git_version
 from executor.workspace.git.filters import blob_name
 from executor.workspace.git.history import History
-from executor.workspace.protocol import MergeCandidate, MovedAgain, UnsafeMerge
+from executor.workspace.git.one_commit import one_commit
+from executor.workspace.protocol import MergeCandidate, MovedAgain, Squash, UnsafeMerge
 from executor.workspace.safe_files import (
     blocking_parent,
     is_folder,
@@ -49,12 +50,18 @@ class BranchMerge:
         _, target = self._build()
         return MergeCandidate(target, self.history.tree_of(target)) if target else None
 
-    def run(self, checked: MergeCandidate | None) -> str | None:
+    def run(self, checked: MergeCandidate | None, squash: Squash | None = None) -> str | None:
         head, target = self._build()
         if target is None:
             return head
         if checked and target != checked.commit and self.history.tree_of(target) != checked.tree:
             raise MovedAgain
+        if squash:
+            if head and self.history.tree_of(head) == self.history.tree_of(target):
+                return head
+            target = one_commit(self.checkout, self.history, self.history.tree_of(target), head, squash)
+            self.history.state.squashed = [target, self.history.tip]
+            self.history.state.save(Path(self.history.location.store))
         write_atomically(self._journal, json.dumps([head, target, self.history.tip]))
         try:
             self._fast_forward(target)
@@ -74,7 +81,11 @@ class BranchMerge:
         self._wait_for_index()  # first: the git that holds it may be switching branch
         head = self.checkout.git.resolve(f"refs/heads/{self._branch}" if self._branch else "HEAD")
         base, tip = self.history.base, self.history.tip
-        if tip == base or (head and head != base and self._contains(head, tip)):
+        squashed = self.history.state.squashed
+        merged_as = squashed[0] if squashed[1:] == [tip] else tip
+        if tip == base or (
+            head and head != base and any(self._contains(head, each) for each in {tip, merged_as})
+        ):
             return head, None
         self._check_ready()
         target = tip if head == base or (not head and self.history.state.unborn) else self._combine(head)

@@ -19,6 +19,7 @@ def _complete_id(_ctx: click.Context, _param: click.Parameter, typed: str) -> li
 
 
 id_argument = click.argument("run", metavar="ID", shell_complete=_complete_id)
+message_option = click.option("-m", "--message", metavar="TEXT", help="The message of the one commit.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 
 

@@ -1,40 +1,24 @@
 """`ccr runs discard`."""
 
-import sys
-from contextlib import suppress
-
 import click
 
 from executor.cli.commands.runs.arguments import id_argument, open_run, yes_option
-from executor.errors import CcrError
-from executor.escaping import one_line
+from profiles.locations import ccr_home
 
 
 @click.command()
 @id_argument
+@click.option("--all", "everything", is_flag=True, help="Drop its saved files too, and a batch's patches.")
 @yes_option
-def discard(run: str, yes: bool) -> None:
-    """Drop a run's workspace and branch. Its record and saved files stay."""
-    from executor.cli.terminal.output import say
-    from executor.cli.terminal.questions import confirm
-    from executor.cli.views.summary import leftovers_line
-    from executor.run import recovery
-    from executor.run.clean import discard_run, has_unmerged_work
-    from executor.wording import listed
+def discard(run: str, everything: bool, yes: bool) -> None:
+    """Drop a run's workspace and branch. Its record stays.
 
-    record = open_run(run)
-    with recovery.hold_stopped_run(record, to_discard=True) as workspace:
-        state = record.state
-        if has_unmerged_work(record, workspace) and not yes:
-            say(one_line(f"Run {state.id} has unmerged work in {state.location.root}"))
-            with suppress(CcrError):
-                say(f"  {listed(change.path for change in workspace.changes())}")
-            if not confirm("Drop it for good?"):
-                say("Nothing was dropped. --yes skips the question.")
-                sys.exit(5)
-        discard_run(record, workspace)
-    click.echo(f"Run {state.id} is discarded.")
-    if state.saved:
-        click.echo(one_line(f"Its saved files are still in {record.saved}."))
-    if state.leftovers:
-        click.echo(leftovers_line(state.leftovers))
+    With a batch's whole id, this drops those of all its runs.
+    """
+    from executor.batch.record import find_batch, folder_of
+    from executor.cli.discarding import discard_batch, discard_one
+
+    if run.isalnum() and (folder_of(ccr_home(), run) / "batch.json").exists():
+        discard_batch(find_batch(ccr_home(), run), everything=everything, yes=yes)
+    else:
+        discard_one(open_run(run), everything=everything, yes=yes)

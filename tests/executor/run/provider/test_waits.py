@@ -7,7 +7,7 @@ import time
 import pytest
 
 from executor.agent.scripted import Fail, Say, ScriptedModel
-from tests.helpers.batches import Batches
+from tests.helpers.batch_rig import Batches
 from tests.helpers.driver import Driver
 from tests.helpers.storm import weather
 from tests.helpers.support import KEY, wait_until, write

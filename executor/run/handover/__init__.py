@@ -1,0 +1,1 @@
+"""Hands a run's work over as one commit: its message, the push, and the pull request."""

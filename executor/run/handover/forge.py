@@ -1,0 +1,72 @@
+"""Opens or updates a pull request with the user's own `gh`, on the host."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from executor.errors import CcrError
+from executor.programs import find_program
+from executor.run.record.state import PullRequest
+from executor.workspace.git.remote import Remote
+
+_TIMEOUT = 120
+_ADDRESS = re.compile(r"https?://\S+/pull/\d+")
+
+
+class ForgeError(CcrError):
+    """`gh` failed."""
+
+
+def has_gh() -> bool:
+    return find_program("gh") is not None
+
+
+def open_or_update(remote: Remote, request: PullRequest, title: str, body: Path, *, ready: bool) -> str:
+    """Returns its address."""
+    url = request.url
+    if url is None:
+        repository = remote.repository if not os.environ.get("GH_REPO") else None
+        options = [
+            f"--base={request.base}",
+            f"--head={request.branch}",
+            f"--title={title}",
+            f"--body-file={body}",
+        ]
+        options += ([] if ready else ["--draft"]) + ([f"--repo={repository}"] if repository else [])
+        try:
+            return _address_in(_gh(remote, "create", *options))
+        except ForgeError as error:
+            if "already exists" not in str(error):
+                raise
+            url = _address_in(str(error))
+    _gh(remote, "edit", url, f"--body-file={body}")
+    if ready:
+        _gh(remote, "ready", url)
+    return url
+
+
+def _address_in(text: str) -> str:
+    if not (found := _ADDRESS.search(text)):
+        raise ForgeError(f"gh named no pull request: {text[-500:]}")
+    return found[0]
+
+
+def _gh(remote: Remote, *args: str) -> str:
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            [str(find_program("gh")), "pr", *args],
+            cwd=remote.checkout.root,
+            env=env | {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        raise ForgeError(f"gh did not end within {_TIMEOUT} seconds.") from None
+    if done.returncode:
+        raise ForgeError(f"gh said: {done.stderr.strip()[-1000:]}")
+    return done.stdout
