@@ -23,3 +23,10 @@ EXPECTED_ERRORS = (CcrError, ProfileError, SandboxError, OSError)
 """
 REFUSALS = (UsageError, ProfileError, SandboxError)
 """Those of them that say that a chain, a profile or this machine cannot be used as it is."""
+
+
+def explain(error: BaseException) -> tuple[str, int]:
+    """Return the message and the exit status for one of `EXPECTED_ERRORS`."""
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
+    return str(error), error.exit_code if isinstance(error, CcrError) else 2

@@ -68,7 +68,9 @@ class Container:
 
     def output(self) -> Iterator[tuple[Literal["stdout", "stderr"], bytes]]:
         with suppress(OSError, ValueError), self._socket.makefile("rb", _CHUNK) as frames:
-            while self._is_terminal and (chunk := frames.read1(_CHUNK)):  # A terminal's output has no frames.
+            while self._is_terminal and (
+                chunk := self._socket.recv(_CHUNK)
+            ):  # A terminal's output has no frames.
                 yield "stdout", chunk
             while len(header := frames.read(_FRAME.size)) == _FRAME.size:
                 stream, left = _FRAME.unpack(header)

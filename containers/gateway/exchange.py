@@ -103,7 +103,7 @@ class Exchange:
         ended = False
         while True:
             self._heard = time.time()
-            async with asyncio.timeout(waiter and waiter.patience.longest_silence):
+            async with asyncio.timeout(waiter.patience.longest_silence if waiter else None):
                 if (lines := await anext(body, None)) is None:
                     break
             data = b"".join(map(self._passed, lines))

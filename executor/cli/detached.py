@@ -15,14 +15,13 @@ from typing import Any
 
 import click
 
-from executor.cli.exit_status import explain
 from executor.cli.notify import notifying
 from executor.cli.options import Audience
 from executor.cli.terminal.output import print_json, say, warning
 from executor.cli.terminal.signals import on_signals
 from executor.cli.views.log_file import LogView
 from executor.crash_log import report_crash
-from executor.errors import EXPECTED_ERRORS, CcrError, UsageError
+from executor.errors import EXPECTED_ERRORS, CcrError, UsageError, explain
 from executor.escaping import one_line
 from executor.run import recovery
 from executor.run.loop import continue_run, start_run

@@ -11,7 +11,7 @@ import click
 from executor.cli.root import root
 from executor.cli.terminal import output
 from executor.debug_log import is_debugging, start_debug_log
-from executor.errors import EXPECTED_ERRORS, CcrError
+from executor.errors import EXPECTED_ERRORS, explain
 from executor.escaping import plain
 
 
@@ -50,7 +50,7 @@ def _report(args: list[str]) -> int:
         click.echo(plain(usage.getvalue()), err=True, nl=False)
         message, code = error.format_message(), error.exit_code
     except (*EXPECTED_ERRORS, KeyboardInterrupt, click.Abort) as error:
-        message, code = explain(error)
+        message, code = explain(error) if isinstance(error, EXPECTED_ERRORS) else ("Interrupted.", 130)
         click.echo(f"ccr: {plain(message)}", err=True)
     except Exception as error:
         message, code = _report_crash(error), 1
@@ -73,14 +73,6 @@ def _report_crash(error: BaseException) -> str:
 def _report_crash_in_thread(crash: threading.ExceptHookArgs) -> None:
     if crash.exc_value and not isinstance(crash.exc_value, SystemExit):
         _report_crash(crash.exc_value)
-
-
-def explain(error: BaseException) -> tuple[str, int]:
-    if isinstance(error, click.Abort | KeyboardInterrupt):
-        return "Interrupted.", 130
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
-    return str(error), error.exit_code if isinstance(error, CcrError) else 2
 
 
 def _flush() -> None:

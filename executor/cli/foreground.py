@@ -14,6 +14,7 @@ from executor.cli.views.pause import TerminalApprover
 from executor.cli.views.plan import grant_lines, plan_lines
 from executor.cli.views.summary import print_summary
 from executor.run import recovery, summary
+from executor.run.handover.destination import remote_for
 from executor.run.loop import continue_run, start_run
 from executor.run.pause import Approver
 from executor.run.plan import Plan, plan_run
@@ -29,6 +30,8 @@ Loop = Callable[[Plan, Emit, Approver | None, Stop], Outcome]
 
 def plan_and_run(request: RunRequest, audience: Audience, *, dry_run: bool) -> int:
     plan = plan_run(request, choose_profile)
+    if plan.state.publishes:
+        remote_for(plan.state)  # A run that cannot be pushed is refused before any model is paid.
     if dry_run:
         for line in plan_lines(plan, dry_run=True):
             say(line, err=audience.as_json)

@@ -72,4 +72,4 @@ def _objection(record: Record) -> str | None:
     except Halt as halt:
         stop.check()
         return str(halt)
-    return hold and str(hold.as_halt())
+    return str(hold.as_halt()) if hold else None

@@ -9,8 +9,8 @@ import h11
 
 from containers.docker.diagnosis import Diagnosis
 from containers.gateway import Provider
-from containers.gateway.model import Upstream
 from containers.gateway.network import Network
+from containers.gateway.upstream import Upstream
 from containers.gateway.wire import HttpError
 from profiles.connection import connect, provider_proxy, provider_url
 from profiles.errors import ProfileError

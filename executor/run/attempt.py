@@ -8,8 +8,8 @@ from executor.chain.schema import SETUP_INDEX
 from executor.errors import EXPECTED_ERRORS
 from executor.run import segment_order
 from executor.run.context import RunContext
+from executor.run.cost import binding_cap, cap_reached
 from executor.run.merge_rules import mark_sensitive, ran_before_any_model
-from executor.run.provider.cost import binding_cap, cap_reached
 from executor.run.provider.outages import await_provider
 from executor.run.record import events
 from executor.run.record.state import Attempt, AttemptKind

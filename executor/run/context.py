@@ -51,6 +51,11 @@ class RunContext:
         return cast(IsolatedWorkspace, self.workspace)
 
     @property
+    def setup_is_due(self) -> bool:
+        setup = self.state.chain.setup
+        return bool(setup and setup.command) and self.isolated_workspace.setup_files is None
+
+    @property
     def backend(self) -> Backend:
         """It is made when it is first needed, since its image may depend on the workspace's files."""
         if self._backend is None:

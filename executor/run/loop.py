@@ -22,7 +22,7 @@ from executor.run.merge_queue import find_hold, merge_when_checked, recheck
 from executor.run.merge_rules import pending_rechecks, review_objection, sensitive_files, would_merge
 from executor.run.pause import Approver, Choice, Pause
 from executor.run.plan import Plan, amend, with_current_segments, with_detection
-from executor.run.preparation import baselines_due, run_baseline, setup_is_due
+from executor.run.preparation import baselines_due, run_baseline
 from executor.run.record import events
 from executor.run.record.state import Amendment, Attempt, Outcome
 from executor.run.segment.agent_context import record_starting_files
@@ -156,7 +156,7 @@ class _Loop:
             self._pause(attempt)
 
     def _prepare_project(self) -> None:
-        if setup_is_due(self._context):
+        if self._context.setup_is_due:
             self._approve_on_host(SETUP_INDEX)
             run_setup(self._context)
         for index in baselines_due(self._state):

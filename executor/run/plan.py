@@ -13,11 +13,10 @@ from executor.chain.schema import SETUP_INDEX
 from executor.errors import REFUSALS, UsageError
 from executor.run import segment_order
 from executor.run.allow_paths import grant_paths
+from executor.run.cost import stopped_by_own_cap
 from executor.run.follow_up import denials, go_back, granted_note, working_segment
 from executor.run.guard_policy import allowed_tools, check_command
-from executor.run.handover.destination import check_can_publish
 from executor.run.merge_rules import rechecked_reviews
-from executor.run.provider.cost import stopped_by_own_cap
 from executor.run.record import events
 from executor.run.record.amendments import amended
 from executor.run.record.findings import with_findings
@@ -53,8 +52,6 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
     loaded, home = request.loaded, ccr_home()
     check_input(loaded.chain, request.input)
     state, warnings = new_state(request, home)
-    if state.publishes:
-        check_can_publish(state)
     catalog = load_catalog()
     chosen: dict[str, Profile] = {}
 

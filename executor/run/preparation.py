@@ -10,11 +10,6 @@ from executor.run.stop import Halt
 _CANNOT_START = (126, 127)
 
 
-def setup_is_due(context: RunContext) -> bool:
-    setup = context.state.chain.setup
-    return bool(setup and setup.command) and context.isolated_workspace.setup_files is None
-
-
 def baselines_due(state: RunState) -> list[int]:
     chain = state.chain
     if not chain.baseline or segment_order.finished(state):

@@ -63,7 +63,7 @@ def request_after_merge(record: Record, note: str, amendment: Amendment | None) 
         Path(state.started_in),
         backend=state.backend,
         follows=state,
-        profile=amendment and amendment.profile,
+        profile=amendment.profile if amendment else None,
     )
     if (task := record.input) is None:
         return replace(request, note=note)

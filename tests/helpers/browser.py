@@ -59,17 +59,28 @@ def visit(user, page, question, *, width=1200, dark=False):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        argv = [shutil.which("chromium"), *FLAGS, f"--user-data-dir={user.root / 'chromium'}", "--dump-dom"]
-        argv += [
-            f"--blink-settings=preferredColorScheme={int(not dark)}",
-            f"http://127.0.0.1:{server.server_port}/",
-        ]
-        # Chromium puts a socket in TMPDIR, and the test's own has too long a path for one.
-        env = {name: value for name, value in user.env.items() if name != "TMPDIR"}
         try:
-            done = subprocess.run(argv, env=env, capture_output=True, encoding="utf-8", timeout=90)
+            scheme = f"--blink-settings=preferredColorScheme={int(not dark)}"
+            document = rendered(user, f"http://127.0.0.1:{server.server_port}/", scheme)
         finally:
             server.shutdown()
-    answer = re.search("<output>(.+?)</output>", done.stdout, re.DOTALL)
-    assert answer, done.stderr
+    answer = re.search("<output>(.+?)</output>", document, re.DOTALL)
+    assert answer, document
     return Visit(json.loads(html.unescape(answer[1])), loaded)
+
+
+def rendered(user, url, *flags):
+    """The page's HTML after its scripts have run."""
+    argv = [
+        shutil.which("chromium"),
+        *FLAGS,
+        *flags,
+        f"--user-data-dir={user.root / 'chromium'}",
+        "--dump-dom",
+        url,
+    ]
+    # Chromium puts a socket in TMPDIR, and the test's own has too long a path for one.
+    env = {name: value for name, value in user.env.items() if name != "TMPDIR"}
+    done = subprocess.run(argv, env=env, capture_output=True, encoding="utf-8", timeout=90)
+    assert done.stdout, done.stderr
+    return done.stdout

@@ -59,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
         self.record(body)
         self.server.answer(self)
 
-    do_POST = do_GET
+    do_POST = do_PATCH = do_GET
 
     def do_CONNECT(self):
         self.record()

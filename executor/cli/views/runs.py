@@ -95,9 +95,9 @@ def _print_table(records: list[Record]) -> None:
         )
         rows.append((state.id, age, size(_disk_use(record)), describe(record), *what))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row, record in zip(rows, (None, *records), strict=True):
+    for row, shown in zip(rows, (None, *records), strict=True):
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-        if record and not record.state.outcome and (waiting := wording.waiting_in(summarize(record))):
+        if shown and not shown.state.outcome and (waiting := wording.waiting_in(summarize(shown))):
             click.echo(f"  {waiting}")
 
 

@@ -10,8 +10,8 @@ from executor.cli.views import wording
 from executor.cli.views.attempt import denied_hosts, evidence_section, findings_lines, heading
 from executor.escaping import one_line, plain
 from executor.run import segment_order
+from executor.run.cost import cap_reached
 from executor.run.follow_up import denials, working_segment
-from executor.run.provider.cost import cap_reached
 from executor.run.record.store import Record
 from executor.run.summary import last_answer, refusal, summarize
 from executor.wording import COST_LABELS, duration, listed

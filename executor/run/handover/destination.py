@@ -27,11 +27,6 @@ def remote_for(state: RunState, name: str | None = None, *, attended: bool = Fal
     )
 
 
-def check_can_publish(state: RunState) -> None:
-    """Raise UsageError now, and not after the model has been paid."""
-    remote_for(state)
-
-
 def branch_for(state: RunState, task: str | None) -> str:
     words = re.findall("[a-z0-9]+", (task or state.chain.name)[:200].lower())
     return "ccr/" + "-".join([*(word[:12] for word in words[:5]), state.id])

@@ -11,7 +11,7 @@ from executor.run.record.state import PullRequest
 from executor.workspace.git.remote import Remote
 
 _TIMEOUT = 120
-_ADDRESS = re.compile(r"https?://\S+/pull/\d+")
+_ADDRESS = re.compile(r"https?://([^/\s]+)/(\S+)/pull/(\d+)")
 
 
 class ForgeError(CcrError):
@@ -35,28 +35,37 @@ def open_or_update(remote: Remote, request: PullRequest, title: str, body: Path,
         ]
         options += ([] if ready else ["--draft"]) + ([f"--repo={repository}"] if repository else [])
         try:
-            return _address_in(_gh(remote, "create", *options))
+            return _address_in(_gh(remote, "pr", "create", *options))[0]
         except ForgeError as error:
             if "already exists" not in str(error):
                 raise
-            url = _address_in(str(error))
-    _gh(remote, "edit", url, f"--body-file={body}")
+            url = _address_in(str(error))[0]
+    # In the gh that Debian and Ubuntu ship, `pr edit` asks for a field that GitHub has retired.
+    host, project, number = _address_in(url).groups()
+    _gh(
+        remote,
+        "api",
+        f"--hostname={host}",
+        "--method=PATCH",
+        f"repos/{project}/pulls/{number}",
+        f"--field=body=@{body}",
+    )
     if ready:
-        _gh(remote, "ready", url)
+        _gh(remote, "pr", "ready", url)
     return url
 
 
-def _address_in(text: str) -> str:
+def _address_in(text: str) -> re.Match[str]:
     if not (found := _ADDRESS.search(text)):
         raise ForgeError(f"gh named no pull request: {text[-500:]}")
-    return found[0]
+    return found
 
 
 def _gh(remote: Remote, *args: str) -> str:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
-            [str(find_program("gh")), "pr", *args],
+            [str(find_program("gh")), *args],
             cwd=remote.checkout.root,
             env=env | {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"},
             stdin=subprocess.DEVNULL,

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from containers.gateway import GatewayConfig, Provider, TokensCounted
 from executor.run import segment_order
 from executor.run.context import RunContext
-from executor.run.provider.cost import binding_cap, budget_for
+from executor.run.cost import binding_cap, budget_for
 from executor.run.provider.outages import patience_for
 from executor.run.provider.prices import Prices
 from executor.run.record import events

@@ -10,7 +10,6 @@ from executor.backends.protocol import Console
 from executor.chain.schema import Segment
 from executor.errors import UsageError
 from executor.run.context import RunContext
-from executor.run.preparation import setup_is_due
 from executor.run.record import events
 from executor.run.record.state import Attempt
 from executor.run.segment.sandbox import Sandbox
@@ -30,7 +29,7 @@ class ShellRequest:
 
 def run_shell(context: RunContext, request: ShellRequest, console: Console) -> int:
     state, record = context.state, context.record
-    if not state.opened or (state.chain.setup and setup_is_due(context)):
+    if not state.opened or context.setup_is_due:
         raise UsageError(
             f"Run {state.id} has no workspace that is set up. `ccr runs show {state.id}` says why."
         )

@@ -20,7 +20,7 @@ import pytest
 from executor.errors import CcrError
 from executor.workspace.git.staging import StagingArea
 from executor.workspace.kinds.table import workspace_at
-from executor.workspace.protocol import UnsafeMerge
+from executor.workspace.protocol import Squash, UnsafeMerge
 from tests.helpers.steps import contents, script
 from tests.helpers.support import wait_until, write_files
 
@@ -61,7 +61,7 @@ def check_the_merge(workspace):
         workspace.seal("check")
 
 
-def life(user, source):
+def life(user, source, squash):
     """What ccr does, and between that, marked False, what others do. Each is given the workspace."""
     first = user.tmp / "first-seal"
     return [
@@ -76,7 +76,7 @@ def life(user, source):
         (False, lambda workspace: move_on(user, source)),
         (True, check_the_merge),
         (True, lambda workspace: workspace.seal("edits", by_user=True)),
-        (True, lambda workspace: workspace.merge(workspace.merge_candidate())),
+        (True, lambda workspace: workspace.merge(workspace.merge_candidate(), squash)),
         (True, lambda workspace: workspace.remove()),
     ]
 
@@ -121,23 +121,25 @@ def cut_short(action, step, fault):
 
 
 @pytest.mark.parametrize("fault", [kill, fill_the_disk])
-@pytest.mark.parametrize("kind", ["worktree", "snapshot"])
+@pytest.mark.parametrize("kind", ["worktree", "squash", "snapshot"])
 def test_every_step_can_be_cut_short_and_repeated(user, plan, kind, fault):
     for step in itertools.count(0, STRIDE):
         source = user.repo(BEFORE, f"source-{step}")
         if kind == "snapshot":
             shutil.rmtree(source / ".git")
         location, met = plan(source)[0], False
-        for is_ccrs, action in life(user, source):
+        for is_ccrs, action in life(
+            user, source, Squash("One\n", may_sign=False) if kind == "squash" else None
+        ):
             if is_ccrs:
                 met |= cut_short(functools.partial(action, workspace_at(location)), step, fault)
             action(workspace_at(location))
         assert contents(source) == AFTER, step
         assert not Path(location.root).exists()
-        if kind == "worktree":
+        if kind != "snapshot":
             assert user.git(source, "status", "--porcelain") == ""
             assert user.git(source, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
-            assert len(user.git(source, "log", "--oneline").splitlines()) == 5
+            assert len(user.git(source, "log", "--oneline").splitlines()) == (3 if kind == "squash" else 5)
             assert not [*source.glob(".git/**/*.lock"), *source.glob(".git/worktrees")]
         if not met:
             break
