@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 
 from profiles.catalog import load_catalog
+from profiles.clouds import SECRETS as CLOUD_SECRETS
 from profiles.masking import mask_text
 from profiles.secrets import Hider, secrets_in_variable, secrets_of
 
@@ -19,7 +20,7 @@ class Scrubber:
             *(secret for profile in load_catalog().profiles for secret in secrets_of(profile)),
         }
         for name, value in os.environ.items():
-            if name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
+            if name.lower() in ("http_proxy", "https_proxy", "all_proxy") or name in CLOUD_SECRETS:
                 secrets.update(secrets_in_variable(name, value))
         self._hide = Hider(secrets, MARK)
 

@@ -1,7 +1,8 @@
 """The profiles in cc-switch's database, which belongs to that program and is only ever read."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from profiles.errors import ProfileError
@@ -9,7 +10,7 @@ from profiles.files import parse_object
 from profiles.profile import Broken, Named, Profile, parse_profile
 
 _PROVIDERS = """
-    SELECT CAST(name AS TEXT), CAST(settings_config AS TEXT), is_current = 1
+    SELECT CAST(name AS TEXT), CAST(settings_config AS TEXT), is_current = 1, CAST({meta} AS TEXT)
     FROM providers WHERE app_type = 'claude' AND name IS NOT NULL ORDER BY name
 """
 _LOCK_SECONDS = 2
@@ -23,12 +24,18 @@ def read_database(db: Path) -> list[Profile | Broken]:
     try:
         with closing(sqlite3.connect(_read_only_uri(db), uri=True, timeout=_LOCK_SECONDS)) as connection:
             connection.text_factory = bytes
-            rows = connection.execute(_PROVIDERS).fetchall()
+            columns = [column[1] for column in connection.execute("PRAGMA table_info(providers)")]
+            rows = connection.execute(
+                _PROVIDERS.format(meta="meta" if b"meta" in columns else "NULL")
+            ).fetchall()
     except (sqlite3.Error, OSError) as error:
         raise ProfileError(
             f"cc-switch's database {db} cannot be read: {error}. Try again, or set CCR_DB."
         ) from None
-    return [_provider(name, settings or b"", bool(current)) for name, settings, current in rows]
+    return [
+        _provider(name, settings or b"", bool(current), meta or b"{}")
+        for name, settings, current, meta in rows
+    ]
 
 
 def _read_only_uri(db: Path) -> str:
@@ -41,10 +48,15 @@ def _read_only_uri(db: Path) -> str:
     return f"{real.as_uri()}?mode=ro" + ("&immutable=1" if at_rest else "")
 
 
-def _provider(name: bytes, settings: bytes, current: bool) -> Profile | Broken:
+def _provider(name: bytes, settings: bytes, current: bool, meta: bytes) -> Profile | Broken:
     named = Named(name.decode(errors="replace"), "cc-switch")
     origin = f"cc-switch's provider {named.name!r}"
     try:
-        return parse_profile(named, parse_object(settings, origin, number=str), origin, current=current)
+        content = parse_object(settings, origin, number=str)
+        profile = parse_profile(named, content, origin, current=current)
     except ProfileError as error:
         return Broken(named.name, named.source, str(error))
+    api_format = content.get("api_format")
+    with suppress(ProfileError):
+        api_format = parse_object(meta, origin).get("apiFormat") or api_format
+    return replace(profile, api_format=str(api_format)) if api_format else profile

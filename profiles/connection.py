@@ -9,6 +9,7 @@ from typing import cast
 from urllib.parse import urlsplit
 
 from profiles.agent_variables import reaches_agent
+from profiles.clouds import READ_ON_THE_HOST, Cloud, cloud_of
 from profiles.errors import ProfileError
 from profiles.profile import CLOUDS, CREDENTIALS, HEADERS, MODEL, URL, Profile
 
@@ -39,41 +40,58 @@ class Connection:
     """The names in the profile's `env` that a chain does not use."""
     prices: Mapping[str, float] | None = None
     """Dollars for a million tokens of each kind, if the profile gives them."""
+    cloud: Cloud | None = None
+    warnings: tuple[str, ...] = ()
+
+    def route_to(self, gateway_url: str, placeholder: str) -> dict[str, str]:
+        """Return the variables that send Claude Code's requests to the gateway."""
+        # Claude Code picks its beta headers by which variable holds the credential.
+        own = self.cloud.agent_env(gateway_url, placeholder) if self.cloud else {self.variable: placeholder}
+        return {URL: gateway_url, **own}
 
 
 def connect(profile: Profile) -> Connection:
     """Build the Connection for a profile. Nothing is sent over the network.
 
-    Raises ProfileError if the profile uses a cloud's sign-in, has no key, or has a missing or bad value.
+    Raises ProfileError if the profile has no key, or a missing or bad value.
     """
-    if cloud := profile.cloud:
-        raise ProfileError(
-            f"Profile {profile.name!r} uses {cloud}, whose sign-in a chain cannot keep from the agent. "
-            f"It works with `ccr {profile.name}`; for a chain, choose a profile with a key."
+    if cloud := cloud_of(profile):
+        variable, key, url = (
+            cloud.key_variable,
+            cloud.key,
+            _checked_url(profile, cloud.url_variable, cloud.url),
         )
-    variable, key = _credential(profile)
-    url = provider_url(profile)
-    credential = {"x-api-key": key} if variable == "ANTHROPIC_API_KEY" else {"authorization": f"Bearer {key}"}
+    else:
+        (variable, key), url = _credential(profile), provider_url(profile)
+    if key and (problem := key_problem(key)):
+        raise ProfileError(f"Profile {profile.name!r}: {variable} {problem}. Paste the key again.")
+    credential = {"x-api-key": key} if variable.endswith("_API_KEY") else {"authorization": f"Bearer {key}"}
     given = [name for name, value in profile.env.items() if value.strip()]
     agent_env = {name: profile.value(name) for name in given if reaches_agent(name)}
-    used = {URL, HEADERS, variable, *_PROXIES, *_NO_PROXY, *CLOUDS, *agent_env}
+    used = {HEADERS, variable, *_PROXIES, *_NO_PROXY, *CLOUDS, *agent_env}
+    used.update(filter(READ_ON_THE_HOST.fullmatch, given) if cloud else [URL])
     return Connection(
         url=url,
         variable=variable,
         key=key,
-        headers=_custom_headers(profile) | credential,
+        headers=_custom_headers(profile) | (credential if key else {}),
         proxy=provider_proxy(profile, url),
         model=profile.value(MODEL) or profile.expand(profile.model) or None,
         agent_env=agent_env,
         dropped=tuple(name for name in given if name not in used),
         prices=_prices(profile),
+        cloud=cloud,
+        warnings=tuple(profile.warnings),
     )
 
 
 def provider_url(profile: Profile) -> str:
-    url = profile.value(URL) or ANTHROPIC_URL
+    return _checked_url(profile, URL, profile.value(URL) or ANTHROPIC_URL)
+
+
+def _checked_url(profile: Profile, variable: str, url: str) -> str:
     if problem := url_problem(url):
-        raise ProfileError(f"Profile {profile.name!r}: {URL} {problem}. Correct it.")
+        raise ProfileError(f"Profile {profile.name!r}: {variable} {problem}. Correct it.")
     return url.rstrip("/")
 
 
@@ -131,8 +149,6 @@ def _is_http(url: str) -> bool:
 def _credential(profile: Profile) -> tuple[str, str]:
     for variable in CREDENTIALS:
         if key := profile.value(variable):
-            if problem := key_problem(key):
-                raise ProfileError(f"Profile {profile.name!r}: {variable} {problem}. Paste the key again.")
             return variable, key
     raise ProfileError(
         f"Profile {profile.name!r} has no key, and a chain never uses Claude Code's own login. Set "

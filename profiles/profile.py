@@ -25,6 +25,7 @@ CLOUDS = {
     "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Google Cloud",
 }
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+ENDS_IN_V1 = "Claude Code adds /v1/messages to the URL, which most providers want with no /v1 of its own."
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _LIKE_URL = re.compile(r"\W*ANTHROPIC.?(API.?)?(BASE.?)?URL\W*", re.IGNORECASE)
@@ -60,6 +61,8 @@ class Profile(Named):
     """Whether cc-switch has switched to it."""
     prices: object = field(default=None, hash=False)
     """As written. Only a chain reads it, so a mistake there does not stop the launcher."""
+    api_format: str = "anthropic"
+    """The API that cc-switch says the provider speaks."""
 
     @property
     def chosen_model(self) -> str:
@@ -72,8 +75,21 @@ class Profile(Named):
     @property
     def cloud(self) -> str | None:
         """The cloud whose own sign-in this profile uses, in place of a key."""
-        on = ("1", "true", "yes", "on")
-        return next((cloud for flag, cloud in CLOUDS.items() if self.value(flag).lower() in on), None)
+        return next((cloud for flag, cloud in CLOUDS.items() if is_on(self.value(flag))), None)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Signs that its address will not answer as Claude Code expects."""
+        found = []
+        if not self.api_format.startswith("anthropic"):
+            found.append(
+                f"Profile {self.name!r} has the apiFormat {self.api_format[:40]!r}, which only cc-switch's own "
+                "proxy translates. ccr goes straight to its address, so use one that speaks Anthropic's API."
+            )
+        url = REFERENCE.sub(lambda name: os.environ.get(name[1], ""), self.env.get(URL, ""))
+        if url.strip().rstrip("/").endswith(("/v1", "/v1/messages")):
+            found.append(f"Profile {self.name!r}: {ENDS_IN_V1}")
+        return found
 
     def value(self, name: str) -> str:
         """One variable of `env`, filled in and trimmed; empty if it is not set."""
@@ -90,6 +106,10 @@ class Profile(Named):
             )
 
         return REFERENCE.sub(fill, text)
+
+
+def is_on(switch: str) -> bool:
+    return switch.lower() in ("1", "true", "yes", "on")
 
 
 def parse_profile(named: Named, content: dict[str, Any], origin: str, *, current: bool = False) -> Profile:

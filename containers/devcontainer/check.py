@@ -5,6 +5,13 @@ import re
 import sys
 from pathlib import Path
 
+_READ_ONLY = (
+    "/workspace/.devcontainer",
+    "/etc/claude-code/managed-settings.json",
+    "/etc/claude-code/policy.json",
+    "/run/ccr",
+)
+
 
 def refuse_privileges() -> None:
     status = Path("/proc/self/status").read_text()
@@ -20,6 +27,16 @@ def refuse_privileges() -> None:
     )
 
 
+def refuse_writable_mounts() -> None:
+    """An engine in a virtual machine may drop a mount that lies inside another."""
+    for path in (*_READ_ONLY, *os.environ.get("CCR_READ_ONLY", "").split()):
+        if sys.platform == "linux" and not (os.path.exists(path) and os.statvfs(path).f_flag & os.ST_RDONLY):
+            raise SystemExit(
+                f"ccr: {path} is not mounted read-only, so the gateway stays closed to dev. Compare compose.yaml "
+                "with a new one from `ccr devcontainer init`, restart the engine, and rebuild."
+            )
+
+
 def warn_of_foreign_workspace() -> None:
     if sys.platform == "linux" and not os.access("/workspace", os.W_OK):
         sys.stderr.write(
@@ -30,4 +47,5 @@ def warn_of_foreign_workspace() -> None:
 
 if __name__ == "__main__":
     refuse_privileges()
+    refuse_writable_mounts()
     warn_of_foreign_workspace()

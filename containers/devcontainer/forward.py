@@ -5,7 +5,7 @@ import socketserver
 import threading
 from contextlib import suppress
 
-from containers.devcontainer.check import refuse_privileges
+from containers.devcontainer.check import refuse_privileges, refuse_writable_mounts
 from containers.devcontainer.link import PORT, SOCKET, unix_socket
 
 _GATEWAY_DOWN = (
@@ -49,4 +49,5 @@ def _explain(client: socket.socket) -> None:
 
 if __name__ == "__main__":
     refuse_privileges()
+    refuse_writable_mounts()
     _Server(("127.0.0.1", PORT), _Forwarder).serve_forever()

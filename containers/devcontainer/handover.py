@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 
 from containers.devcontainer.link import HANDOVER_FILE
@@ -54,6 +53,7 @@ def hand_over(home: Path, recipe_id: str, provider: Provider, agent_env: Mapping
         folder.mkdir(mode, parents=True, exist_ok=True)
         folder.chmod(mode)
     draft = inner / f"{os.getpid()}.draft"
-    draft.write_text(json.dumps({"provider": asdict(provider), "agent_env": agent_env}), encoding="utf-8")
+    route = {"url": provider.url, "headers": provider.headers, "proxy": provider.proxy}
+    draft.write_text(json.dumps({"provider": route, "agent_env": agent_env}), encoding="utf-8")
     draft.chmod(0o644)
     draft.replace(inner / HANDOVER_FILE)

@@ -87,8 +87,10 @@ def _render(workspace: Path, recipe: Recipe) -> dict[str, str]:
         raise SandboxError("devcontainer.json would read the profile's name as a variable. Rename it.")
     recipe_id = hashlib.sha256(ascii((workspace.name, recipe.profile)).encode()).hexdigest()[:12]
     profile = [f"--profile={recipe.profile}"] if recipe.profile else []
+    git_mounts = _GIT_WRITABLE if recipe.allow_commits else _GIT_READ_ONLY
     values = {
-        "GIT_MOUNTS": _GIT_WRITABLE if recipe.allow_commits else _GIT_READ_ONLY,
+        "GIT_MOUNTS": git_mounts,
+        "GIT_READ_ONLY": " ".join(re.findall(r":(\S+):ro", git_mounts)),
         "HAND_OVER": json.dumps(["ccr", "devcontainer", "hand-over", recipe_id, *profile]),
         "HOSTS": "\n".join(dict.fromkeys(map(str, recipe.hosts))),
         "ID": recipe_id,

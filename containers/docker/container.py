@@ -4,12 +4,12 @@ import json
 import socket
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from typing import Literal
 
 from docker import APIClient
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 from requests import Response
 
 from containers.docker.engine import TIMEOUT, engine_errors
@@ -27,8 +27,14 @@ _GONE, _NOT_RUNNING = 404, 409
 class Container:
     """Creating one starts it. The engine removes it when it ends, and `close` closes the connections."""
 
-    def __init__(self, api: APIClient, config: Config) -> None:
+    def __init__(self, api: APIClient, config: Config, *, has_oom_event: bool = True) -> None:
+        """With no event for running out of memory, it is inspected at its end, and only then removed."""
         self._api, self._is_terminal = api, config.get("Tty", False)
+        self._is_left_to_us = config["HostConfig"]["AutoRemove"] and not has_oom_event
+        config["HostConfig"]["AutoRemove"] &= has_oom_event
+        self.first_output = b""
+        self.check_end: Callable[[int, bytes], None] = lambda status, first_output: None
+        """May raise an error that explains the container's end better than its status does."""
         self._ended = threading.Event()
         self._outcome: tuple[int, bool] | SandboxError | None = None
         with ExitStack() as undo, engine_errors("start a container"):
@@ -41,7 +47,11 @@ class Container:
             status = self._ask("POST", f"containers/{self.id}/wait", {"condition": "next-exit"}, None)
             undo.enter_context(status)
             filters = json.dumps({"container": [self.id], "event": ["oom", "die", "destroy"]})
-            events = undo.enter_context(self._ask("GET", "events", {"filters": filters}, 5))
+            events = (
+                undo.enter_context(self._ask("GET", "events", {"filters": filters}, 5))
+                if has_oom_event
+                else None
+            )
             api.start(self.id)
             undo.pop_all()
         threading.Thread(target=self._watch, args=(status, events), daemon=True).start()
@@ -67,6 +77,11 @@ class Container:
         threading.Thread(target=send, daemon=True).start()
 
     def output(self) -> Iterator[tuple[Literal["stdout", "stderr"], bytes]]:
+        for stream, chunk in self._chunks():
+            self.first_output = self.first_output or chunk[:100]
+            yield stream, chunk
+
+    def _chunks(self) -> Iterator[tuple[Literal["stdout", "stderr"], bytes]]:
         with suppress(OSError, ValueError), self._socket.makefile("rb", _CHUNK) as frames:
             while self._is_terminal and (
                 chunk := self._socket.recv(_CHUNK)
@@ -82,6 +97,7 @@ class Container:
         """The exit status, and whether any of its processes ran out of memory."""
         self._ended.wait()
         if isinstance(self._outcome, tuple):
+            self.check_end(self._outcome[0], self.first_output)
             return self._outcome
         raise SandboxError(str(self._outcome))
 
@@ -115,6 +131,8 @@ class Container:
         self.hang_up()
         self._attachment._response.close()
         self._socket.close()
+        if self._is_left_to_us and self._ended.is_set():
+            self._remove()
 
     def _attach(self) -> None:
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1, "detachKeys": _RARE_KEYS}
@@ -133,15 +151,23 @@ class Container:
         response.raise_for_status()
         return response
 
-    def _watch(self, status: Response, events: Response) -> None:
+    def _watch(self, status: Response, events: Response | None) -> None:
         try:
-            with closing(status), closing(events), engine_errors("report a container's end"):
+            with closing(status), closing(events or status), engine_errors("report a container's end"):
                 code = status.json().get("StatusCode")
                 if not isinstance(code, int) or code < 0:
                     raise ValueError("it gave no exit status")
-                self._end((code, _ran_out_of_memory(events, failed=code != 0)))
+                self._end(
+                    (code, _ran_out_of_memory(events, failed=code != 0) if events else self._inspect_end())
+                )
         except SandboxError as error:
             self._end(error)
+
+    def _inspect_end(self) -> bool:
+        """Return whether it ran out of memory."""
+        with suppress(NotFound):
+            return bool(self._api.inspect_container(self.id)["State"].get("OOMKilled"))
+        return False
 
     def _end(self, outcome: tuple[int, bool] | SandboxError) -> None:
         self._outcome = self._outcome or outcome

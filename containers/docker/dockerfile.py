@@ -8,7 +8,7 @@ from pathlib import Path
 from docker import APIClient
 
 from containers.contents import ImageBuild
-from containers.docker.engine import engine_errors
+from containers.docker.engine import engine_errors, reported_error
 from containers.errors import SandboxError
 
 
@@ -34,11 +34,11 @@ def build_image(api: APIClient, build: ImageBuild, progress: Callable[[str], Non
         ):
             log = (log + event.get("stream", ""))[-2000:]
             built = (event.get("aux") or {}).get("ID", built)
-            if str(event.get("stream")).startswith("Step "):
+            if str(event.get("stream")).startswith(("Step ", "STEP ")):
                 progress(event["stream"].strip())
-            if "error" in event:
+            if failure := reported_error(event):
                 raise SandboxError(
-                    f"Building {build.dockerfile} failed: {event['error']}. Fix it, or build it yourself and "
+                    f"Building {build.dockerfile} failed: {failure}. Fix it, or build it yourself and "
                     f"name it in `container.image`. The build's output ends:\n{log.strip()}"
                 )
     return built or tag

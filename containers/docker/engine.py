@@ -3,7 +3,8 @@
 import ipaddress
 import logging
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +24,7 @@ _WITHOUT = "or run with no sandbox: --backend worktree."
 
 
 def endpoint() -> str:
-    """Where the `docker` command would go: DOCKER_HOST, then the current context."""
+    """Where the `docker` command would go: DOCKER_HOST, then the current context. Failing those, Podman."""
     if host := os.environ.get("DOCKER_HOST"):
         return host
     from docker.context.api import ContextAPI
@@ -43,7 +44,29 @@ def endpoint() -> str:
             f"The current Docker context, {name!r}, does not exist. "
             f"Choose another with `docker context use`, {_WITHOUT}"
         )
-    return str(context.Host).replace("http+unix:", "unix:")
+    url = str(context.Host).replace("http+unix:", "unix:")
+    if name == "default" and not os.access(url.removeprefix("unix://"), os.W_OK):
+        others = (f"unix://{path}" for path in other_sockets() if os.access(path, os.W_OK))
+        return os.environ.get("CONTAINER_HOST") or next(others, url)
+    return url
+
+
+def other_sockets() -> list[Path]:
+    """Where Podman and rootless Docker listen, on Linux and on macOS."""
+    if sys.platform == "win32":
+        return []
+    own = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
+    return [
+        own / "docker.sock",
+        own / "podman/podman.sock",
+        Path("/run/podman/podman.sock"),
+        *sorted(
+            Path(os.environ.get("TMPDIR") or "/tmp", "podman").glob("*-api.sock")
+            if sys.platform == "darwin"
+            else ()
+        ),
+        Path.home() / ".local/share/containers/podman/machine/podman.sock",
+    ]
 
 
 def engine_socket() -> Path | None:
@@ -103,7 +126,7 @@ def connect(url: str) -> "APIClient":
         remedy = (
             "Give your user access to it (the `docker` group, or rootless Docker)"
             if isinstance(cause, PermissionError)
-            else "Install or start Docker"
+            else "Install or start Docker, or Podman's socket (`systemctl --user enable --now podman.socket`)"
         )
         raise SandboxError(
             f"No Docker engine answers at {url}: {explain(error)}. {remedy}, {_WITHOUT}"
@@ -127,6 +150,13 @@ def engine_errors(doing: str) -> Iterator[None]:
             f"The Docker engine stopped answering when ccr asked it to {doing}: {explain(error)}. "
             "Check that it is running."
         ) from error
+
+
+def reported_error(event: Mapping[str, Any]) -> str | None:
+    """Return the failure in an event of a pull or a build. Newer engines give only its `errorDetail`."""
+    if not (failure := event.get("errorDetail") or event.get("error")):
+        return None
+    return str((isinstance(failure, dict) and failure.get("message")) or event.get("error") or failure)
 
 
 def explain(error: BaseException) -> str:

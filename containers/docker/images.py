@@ -8,7 +8,7 @@ from docker import APIClient
 from docker.errors import DockerException, NotFound
 from urllib3.exceptions import HTTPError
 
-from containers.docker.engine import engine_errors, explain
+from containers.docker.engine import engine_errors, explain, reported_error
 from containers.docker.sandbox import Image
 from containers.errors import SandboxError
 
@@ -52,8 +52,8 @@ def _pull(api: APIClient, name: str, progress: Callable[[str], None]) -> str | N
     layers: dict[str, tuple[int, int]] = {}
     due = 0.0
     for event in api.pull(name, stream=True, decode=True):
-        if "error" in event:
-            return str(event["error"])
+        if failure := reported_error(event):
+            return failure
         detail = event.get("progressDetail") or {}
         if event.get("status") == "Downloading" and detail.get("total"):
             layers[event["id"]] = (detail.get("current", 0), detail["total"])

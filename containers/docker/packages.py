@@ -35,7 +35,7 @@ def image_name(base: Image, packages: Sequence[str]) -> str:
 
 def install_packages(
     api: APIClient,
-    start: Callable[[Config], Container],
+    start: Callable[[Image, Config], Container],
     relay: RelayContainer,
     base: Image,
     contents: Contents,
@@ -54,7 +54,7 @@ def install_packages(
             "User": "0:0",
         }
         config["HostConfig"]["AutoRemove"] = False
-        with closing(start(config)) as container:
+        with closing(start(base, config)) as container:
             container.feed(b"")
             output = b"".join(chunk for _, chunk in container.output())
             code, _ = container.wait()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from containers.docker.sandbox import CLAUDE, Limits, User
+from containers.docker.sandbox import CLAUDE, HELPER_LIMITS, Limits, User
 from containers.errors import SandboxError
 from containers.mounts import OWN_FOLDER
 
@@ -18,7 +18,15 @@ elif set -- /lib*/ld-linux*; [ -e "$1" ]; then libc=glibc
 fi
 [ -f {MARKER} ] && read -r marker <{MARKER}
 [ -f {CLAUDE} ] && claude=seen
-echo "ccr|$libc|$(command -v bash)|$marker|$(stat -c %u {MARKER})|$claude"
+cgroup=/sys/fs/cgroup
+while IFS=: read -r id _ own; do
+    [ "$id" = 0 ] && [ -f "$cgroup$own/cgroup.controllers" ] && cgroup=$cgroup$own memory=none pids=none
+done </proc/self/cgroup
+for file in memory.max memory/memory.limit_in_bytes; do
+    [ -r $cgroup/$file ] && read -r memory <$cgroup/$file
+done
+for file in pids.max pids/pids.max; do [ -r $cgroup/$file ] && read -r pids <$cgroup/$file; done
+echo "ccr|$libc|$(command -v bash)|$marker|$(stat -c %u {MARKER})|$claude|$memory|$pids"
 """
 """A shell script that prints one line. The relay's container runs it first, which saves starting another."""
 
@@ -38,11 +46,14 @@ class ImageFacts:
     owner: str
     """The uid that a file of the user's has in a container."""
     claude: str
+    memory: str = ""
+    pids: str = ""
+    """The limits as the kernel has them, or empty where the container cannot see its cgroup."""
 
     @classmethod
     def parse(cls, line: bytes) -> "ImageFacts | None":
         tag, *fields = line.decode(errors="replace").strip().split("|")
-        return cls(*fields) if tag == "ccr" and len(fields) == 5 else None
+        return cls(*fields) if tag == "ccr" and len(fields) == 7 else None
 
 
 def check_limits(info: Mapping[str, Any], limits: Limits) -> None:
@@ -54,13 +65,31 @@ def check_limits(info: Mapping[str, Any], limits: Limits) -> None:
     needed = {"MemoryLimit": "memory", "PidsLimit": "processes"} | (
         {"CpuCfsQuota": "CPUs"} if limits.cpus else {}
     )
-    if missing := [name for key, name in needed.items() if info.get(key) is False]:
+    # Podman claims these limits even where it has no cgroup to put them in.
+    has_none = info.get("CgroupDriver") == "none" or (
+        _is_rootless(info) and str(info.get("CgroupVersion")) in ("1", "v1")
+    )
+    _refuse_missing(info, [name for key, name in needed.items() if has_none or info.get(key) is False])
+
+
+def check_limits_inside(facts: ImageFacts, info: Mapping[str, Any]) -> None:
+    """Raise SandboxError if the kernel shows that the engine ignored a helper's limits."""
+    pairs = {"memory": (facts.memory, HELPER_LIMITS.memory), "processes": (facts.pids, HELPER_LIMITS.pids)}
+    _refuse_missing(info, [name for name, (seen, asked) in pairs.items() if seen not in ("", str(asked))])
+
+
+def _refuse_missing(info: Mapping[str, Any], missing: list[str]) -> None:
+    if missing:
         remedy = (
             "A rootless engine needs cgroup v2, with these controllers delegated to your user."
-            if has_option(info, "rootless")
+            if _is_rootless(info)
             else "Enable these cgroup controllers in the kernel; `docker info` names them."
         )
         raise SandboxError(f"The Docker engine cannot limit {' or '.join(missing)}. {remedy}")
+
+
+def _is_rootless(info: Mapping[str, Any]) -> bool:
+    return bool(info.get("Rootless")) or has_option(info, "rootless")
 
 
 def has_option(info: Mapping[str, Any], name: str) -> bool:

@@ -22,6 +22,8 @@ from containers.docker.helper import HelperOutput
 from containers.docker.images import default_image, find_image, obtain_image
 from containers.docker.janitor import Janitor, remove_all
 from containers.docker.masks import with_masks
+from containers.docker.mount_proof import MountProof
+from containers.docker.podman import Podman, is_podman
 from containers.docker.preflight import ImageFacts
 from containers.docker.relay_container import RelayContainer
 from containers.docker.sandbox import (
@@ -77,6 +79,7 @@ class RunContainers:
         if self._limits.cpus:  # the engine refuses more than it has
             self._limits = replace(self._limits, cpus=min(self._limits.cpus, self._info["NCPU"]))
         self._relay_image = obtain_image(self._api, default_image(), progress)
+        self._podman = Podman(self._api, self._relay_image, self._labels) if is_podman(self._api) else None
         build = self._contents.build
         chosen = build_image(self._api, build, progress) if build else self._limits.image
         self.image = obtain_image(self._api, chosen, progress) if chosen else self._relay_image
@@ -93,6 +96,7 @@ class RunContainers:
             facts = self._probe_image()
         preflight.check_image(self.image.name, facts)
         preflight.check_mounts(facts, self._info, self._marker.source, self._owner, self._claude.source)
+        preflight.check_limits_inside(facts, self._info)
         self.bash = facts.bash
         self._user = preflight.container_user(facts, _me())
         self._write_shared_files()
@@ -166,7 +170,9 @@ class RunContainers:
             env=env,
             shares=mounts,
         )
-        with closing(self._start(config | {"Tty": terminal})) as container:
+        proof = MountProof(config, self.bash)
+        with closing(self._start(self.image, config | {"Tty": terminal})) as container:
+            container.check_end = proof.check
             try:
                 yield container
             except BaseException:
@@ -234,13 +240,15 @@ class RunContainers:
         path.chmod(0o644)
         return Share(path, read_only=True, target=Path(target))
 
-    def _start(self, config: Config) -> Container:
+    def _start(self, image: Image, config: Config) -> Container:
         config["Labels"] = self._labels
+        if self._podman:
+            self._podman.adapt(config, image)
         if preflight.has_option(self._info, "selinux"):
             config["HostConfig"]["SecurityOpt"].append("label=disable")
         try:
             with self._while_open():
-                return Container(self._api, config)
+                return Container(self._api, config, has_oom_event=not self._podman)
         except SandboxError as error:
             raise preflight.advise(error) from error
         except KeyboardInterrupt:
@@ -254,7 +262,7 @@ class RunContainers:
             )
             if service.command:
                 config["Cmd"] = list(service.command)
-            self._services.append(RunningService(self._api, service, self._start(config)))
+            self._services.append(RunningService(self._api, service, self._start(image, config)))
         for running in self._services:
             running.wait_until_ready(waiting)
 
@@ -276,7 +284,7 @@ class RunContainers:
             image, User(other, other), argv, {"SCRIPT": script, **env}, [self._marker, self._claude]
         )
         try:
-            return self._start(config)
+            return self._start(image, config)
         except SandboxError as error:
             if "/bin/sh" in str(error):
                 raise SandboxError(preflight.unfit_image(image.name, "has no bash, nor any shell")) from error

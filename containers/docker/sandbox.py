@@ -31,6 +31,9 @@ class Limits:
     pids: int = 1024
 
 
+HELPER_LIMITS = Limits(memory=256 * 1024**2)
+
+
 @dataclass(frozen=True)
 class Image:
     name: str
@@ -53,7 +56,7 @@ def helper_config(
     image: Image, user: User, argv: Sequence[str], env: Mapping[str, str], shares: Iterable[Share]
 ) -> Config:
     """A container that runs ccr's own code, in network and PID namespaces of its own."""
-    config = _locked_down(image, user, argv, shares, Limits(memory=256 * 1024**2))
+    config = _locked_down(image, user, argv, shares, HELPER_LIMITS)
     config["Env"] = [f"{name}={value}" for name, value in env.items()]
     # NetworkDisabled also skips the engine's network set-up, which is half of the time to start.
     config |= {"Hostname": HOSTNAME, "NetworkDisabled": True, "WorkingDir": "/"}

@@ -2,10 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import IO, Protocol
 
 from containers.gateway.allow_hosts import HostRule
 from containers.gateway.health import Patience
 from containers.gateway.observations import Observation, Usage
+
+ANTHROPIC_ROUTES = "/v1/messages(?:/count_tokens)?"
+
+
+class Signer(Protocol):
+    def headers(self, url: str, body: IO[bytes]) -> dict[str, str]:
+        """Return the credential's headers for one request. It may block."""
+
+    def forget(self) -> None:
+        """Drop a credential that the provider has refused."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,6 +28,9 @@ class Provider:
     """The real credential, and the profile's custom headers."""
     proxy: str | None = None
     """Used in place of the host's proxy settings."""
+    routes: str = ANTHROPIC_ROUTES
+    """A pattern for the paths that are forwarded. Where the path names the model, that is its group `model`."""
+    signer: Signer | None = None
 
 
 @dataclass(frozen=True)

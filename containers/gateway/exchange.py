@@ -7,8 +7,9 @@ from typing import IO
 
 import h11
 
+from containers.gateway.clouds.event_stream import EventStream
 from containers.gateway.observations import Trouble
-from containers.gateway.responses import parse_event, pieces
+from containers.gateway.responses import Framing, Lines, parse_event, pieces
 from containers.gateway.secret_mask import SecretMask
 from containers.gateway.token_count import TokenCounter
 from containers.gateway.trouble import trouble_in_answer, trouble_in_event
@@ -22,6 +23,10 @@ class TryAgain(Exception):
 
     def __init__(self, error: HttpError | None = None) -> None:
         self.error = error
+
+
+class CredentialRefused(Exception):
+    """A cloud's credential may have expired early, so the request is worth one try with a new one."""
 
 
 class _AgentGone(Exception):
@@ -39,13 +44,20 @@ class Exchange:
         self.broke_off = False
         """The provider's trouble ended a stream that had begun. The agent then sends a new request."""
 
-    async def run(self, head: h11.Request, body: IO[bytes]) -> None:
+    async def run(self, head: h11.Request, body: IO[bytes], *, may_renew: bool) -> None:
         upstream, server = self._upstream, None
         try:
+            head, self._mask = await upstream.signed(head, body)
             server = await upstream.take()
             await server.send(head)
             await server.send_whole(body)
-            await self._relay(server, await server.response())
+            answer = await server.response()
+            if answer.status_code in (401, 403) and upstream.signer and may_renew:
+                upstream.signer.forget()
+                if self._waiter:
+                    self._waiter.answered(is_whole=False)
+                raise CredentialRefused
+            await self._relay(server, answer)
         except (OSError, h11.RemoteProtocolError) as error:
             raise self._after_break(upstream.unreachable(error)) from None
         except _AgentGone:
@@ -78,16 +90,18 @@ class Exchange:
         if 300 <= status < 400:
             advice = "Put the final address in the profile's ANTHROPIC_BASE_URL."
             raise HttpError(502, f"The provider redirects ({status}), which ccr never follows. {advice}")
-        streamed = status == 200 and b"event-stream" in header(answer, b"content-type").lower()
-        body = pieces(server.body(), header(answer, b"content-encoding"), lines=streamed)
-        if streamed:
-            return await self._relay_stream(answer, body)
+        framing = _framing_of(answer)
+        body = pieces(server.body(), header(answer, b"content-encoding"), framing)
+        if framing:
+            return await self._relay_stream(answer, body, framing)
         whole = b"".join([piece async for (piece,) in body])
         if waiter and (trouble := trouble_in_answer(answer, whole)):
             waiter.failed(trouble, self._heard)
             raise TryAgain
-        mask = self._upstream.mask
-        whole = self._passed(whole) if status < 300 else mask.everywhere(whole)
+        mask = self._mask
+        if status < 300:
+            self._counter.read(whole)
+        whole = mask.outside_model_text(whole) if status < 300 else mask.everywhere(whole)
         self._finish(is_answer=status < 300)
         is_final = status in (401, 403) or (status == 429 and waiter is not None)
         try:
@@ -95,8 +109,10 @@ class Exchange:
         except OSError:
             raise _AgentGone from None
 
-    async def _relay_stream(self, answer: h11.Response, body: AsyncIterator[list[bytes]]) -> None:
-        waiter, headers = self._waiter, _answer_headers(answer, self._upstream.mask, False)
+    async def _relay_stream(
+        self, answer: h11.Response, body: AsyncIterator[list[bytes]], framing: Framing
+    ) -> None:
+        waiter, headers = self._waiter, _answer_headers(answer, self._mask, False)
         if waiter:
             waiter.answered(is_whole=False)
         await self._send(h11.Response(status_code=200, reason="OK", headers=headers))
@@ -106,11 +122,16 @@ class Exchange:
             async with asyncio.timeout(waiter.patience.longest_silence if waiter else None):
                 if (lines := await anext(body, None)) is None:
                     break
-            data = b"".join(map(self._passed, lines))
-            if not ended and any(map(self._ends_stream, lines)):
+            events = list(map(framing.event, lines))
+            for event in events:
+                self._counter.read(event)
+            mask = self._mask.outside_model_text
+            data = b"".join(framing.masked(*pair, mask) for pair in zip(lines, events, strict=True))
+            if not ended and any(map(self._ends_stream, events)):
                 ended = True
                 self._finish(is_answer=True)
-            await self._send(h11.Data(data=data))
+            if data:
+                await self._send(h11.Data(data=data))
         if not ended:
             self._break_off(Trouble("broke its answer off"))
         await self._send(h11.EndOfMessage())
@@ -134,16 +155,16 @@ class Exchange:
         counter, self._counter = self._counter, TokenCounter()
         self._count(counter)
 
-    def _passed(self, piece: bytes) -> bytes:
-        if b'"usage"' in piece:
-            self._counter.read(piece)
-        return self._upstream.mask.outside_model_text(piece)
-
     async def _send(self, event: h11.Event) -> None:
         try:
             await self._client.send(event)
         except OSError:
             raise _AgentGone from None
+
+
+def _framing_of(answer: h11.Response) -> Framing | None:
+    kind = header(answer, b"content-type").lower() if answer.status_code == 200 else b""
+    return Lines() if b"event-stream" in kind else EventStream() if b"amazon.eventstream" in kind else None
 
 
 def _answer_headers(answer: h11.Response, mask: SecretMask, is_final: bool) -> Headers:

@@ -2,15 +2,17 @@
 
 import asyncio
 import hmac
+import re
 import time
 from tempfile import SpooledTemporaryFile
 from typing import IO
+from urllib.parse import unquote
 
 import h11
 
 from containers.gateway.bodies import SMALL, BodyReader, parse_json, without_attachments
-from containers.gateway.config import GatewayConfig
-from containers.gateway.exchange import Exchange, TryAgain
+from containers.gateway.config import ANTHROPIC_ROUTES, GatewayConfig
+from containers.gateway.exchange import CredentialRefused, Exchange, TryAgain
 from containers.gateway.fetching import find_fetch
 from containers.gateway.network import Network
 from containers.gateway.observations import Refused, TokensCounted, Trouble, Usage
@@ -19,7 +21,7 @@ from containers.gateway.upstream import Upstream
 from containers.gateway.waiter import Waiter
 from containers.gateway.wire import HttpError, Peer, header
 
-MODEL_PATHS = (b"/v1/messages", b"/v1/messages/count_tokens")
+_ONLY_COUNTS = re.compile(rb"[^?]*/count(_tokens|-tokens:rawPredict)(\?.*)?")
 _SECONDS_FOR_A_NEW_ADDRESS = 3
 """An address that has never answered is probably wrong, so it is tried only for this long."""
 
@@ -31,6 +33,7 @@ class ModelRoute:
         self._network = network
         self._bodies = BodyReader()
         self._upstream: Upstream | None = None
+        self._routes = re.compile(config.provider.routes if config.provider else ANTHROPIC_ROUTES, re.ASCII)
         self.waiter = Waiter(config.patience, config.observe) if config.patience else None
         self.usage, self.cost_usd = Usage(), 0.0
         self.requests = self.answers = 0
@@ -39,6 +42,9 @@ class ModelRoute:
         if self._upstream:
             self._upstream.close()
 
+    def match(self, request: h11.Request) -> re.Match[str] | None:
+        return self._routes.fullmatch(request.target.partition(b"?")[0].decode())
+
     async def serve(self, client: Peer, request: h11.Request) -> None:
         upstream = self._authorize(request)
         # The body may have to be sent again, and many may wait at once, so a large one waits on disk.
@@ -46,7 +52,9 @@ class ModelRoute:
             async with self._bodies.read(client) as body:
                 model, head = self._admit(body), upstream.head(request, len(body))
                 kept.write(body)
-            waiter = None if b"/count_tokens" in request.target else self.waiter
+            if (route := self.match(request)) and "model" in route.groupdict():
+                model = unquote(route["model"])[:200]
+            waiter = None if _ONLY_COUNTS.fullmatch(request.target) else self.waiter
             forwarding = asyncio.ensure_future(self._forward(upstream, client, head, kept, model, waiter))
             gone, began = asyncio.ensure_future(client.until_gone()), time.time()
             try:
@@ -70,7 +78,7 @@ class ModelRoute:
         model: str,
         waiter: Waiter | None,
     ) -> None:
-        began = time.monotonic()
+        began, may_renew = time.monotonic(), True
         while True:
             if waiter:
                 self.requests -= 1  # A request that only waits does not count.
@@ -78,7 +86,9 @@ class ModelRoute:
                 self._count_request()
             exchange = Exchange(upstream, client, waiter, lambda counter: self._count_answer(model, counter))
             try:
-                return await exchange.run(head, body)
+                return await exchange.run(head, body, may_renew=may_renew)
+            except CredentialRefused:
+                may_renew = False
             except TryAgain as again:
                 if again.error and time.monotonic() - began > _SECONDS_FOR_A_NEW_ADDRESS:
                     raise HttpError(502, str(again.error)) from None

@@ -19,7 +19,7 @@ from containers.errors import SandboxError
 from containers.gateway.bodies import BodyReader, parse_json
 from containers.gateway.config import GatewayConfig
 from containers.gateway.egress import EgressRoute
-from containers.gateway.model import MODEL_PATHS, ModelRoute
+from containers.gateway.model import ModelRoute
 from containers.gateway.network import Network
 from containers.gateway.observations import Usage
 from containers.gateway.wire import HttpError, Peer
@@ -178,7 +178,7 @@ class Gateway:
         path = request.target.partition(b"?")[0]
         if request.method == b"CONNECT" or not path.startswith(b"/"):
             await self._egress.serve(client, request)
-        elif request.method == b"POST" and path in MODEL_PATHS:
+        elif request.method == b"POST" and self._model.match(request):
             await self._model.serve(client, request)
         elif request.method == b"POST" and hmac.compare_digest(path, self.guard_path.encode()):
             await self._guard(client)

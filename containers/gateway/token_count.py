@@ -19,7 +19,7 @@ class TokenCounter:
 
     def read(self, data: bytes) -> None:
         """Take in an event's line, or a whole response."""
-        event = parse_event(data)
+        event = parse_event(data) if b'"usage"' in data else {}
         message = event.get("message")
         usage = (message if isinstance(message, dict) else event).get("usage")
         if isinstance(usage, dict):

@@ -11,7 +11,7 @@ from containers.gateway.observations import Trouble
 from containers.gateway.wire import header
 
 _UNAVAILABLE = (408, 502, 503, 504, 520, 521, 522, 523, 524)
-_OVERLOADED = re.compile(rb"overloaded|rate_limit_error|throttling", re.IGNORECASE)
+_OVERLOADED = re.compile(rb"overloaded|rate_limit_error|throttling|serviceUnavailable", re.IGNORECASE)
 # Several providers answer 429 for these, though no wait will help.
 _HOPELESS = re.compile(
     rb"insufficient[_ ](?:quota|balance|credit|funds)|credit balance|current[_ ]quota|spend[_ ]limit|recharge"

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
+from typing import IO
 
 import h11
 
 from containers.gateway.config import Provider
 from containers.gateway.network import CONNECT_SECONDS, Endpoint, Network, parse_proxy, start_tls, unreachable
 from containers.gateway.secret_mask import SecretMask
-from containers.gateway.wire import HttpError, Peer, header
+from containers.gateway.wire import Headers, HttpError, Peer, header
 
 # Only these pass: some providers take a header as an order to send the request, with its key, elsewhere.
 _PASSED_HEADERS = (b"accept", b"user-agent", b"x-app", b"x-client-request-id")
@@ -28,7 +29,8 @@ class Upstream:
         self._headers = {name.lower().encode(): value.encode() for name, value in provider.headers.items()}
         if self._proxy and not url.tls:
             self._headers |= self._proxy.proxy_login()
-        self.mask = SecretMask(self._headers, [each.url for each in (url, self._proxy) if each])
+        self.signer = provider.signer
+        self.mask = self._mask_with({})
         self._idle: list[tuple[float, Peer]] = []
 
     def head(self, request: h11.Request, length: int) -> h11.Request:
@@ -41,10 +43,21 @@ class Upstream:
         passed = [(name, value) for name, value in request.headers if _passes(name) and name not in own]
         if b"anthropic-beta" in own and (betas := header(request, b"anthropic-beta")):
             own[b"anthropic-beta"] += b"," + betas
-        try:
-            return h11.Request(method="POST", target=target.encode(), headers=[*own.items(), *passed])
-        except h11.LocalProtocolError:  # its text quotes the header
-            raise HttpError(400, "The profile's URL, key or a header has an illegal character.") from None
+        return _request(target.encode(), [*own.items(), *passed])
+
+    async def signed(self, head: h11.Request, body: IO[bytes]) -> tuple[h11.Request, SecretMask]:
+        """Add a cloud's credential of the moment. The mask hides that too."""
+        if not self.signer:
+            return head, self.mask
+        target = head.target.decode()
+        url = f"{self._url.url.scheme}://{self._url.authority}{target}" if target.startswith("/") else target
+        signed = await asyncio.to_thread(self.signer.headers, url, body)
+        added = {name.lower().encode(): value.encode() for name, value in signed.items()}
+        kept = [(name, value) for name, value in head.headers if name not in added]
+        return _request(head.target, [*kept, *added.items()]), self._mask_with(added)
+
+    def _mask_with(self, headers: dict[bytes, bytes]) -> SecretMask:
+        return SecretMask(self._headers | headers, [each.url for each in (self._url, self._proxy) if each])
 
     async def take(self) -> Peer:
         while self._idle:
@@ -71,6 +84,13 @@ class Upstream:
     def close(self) -> None:
         for _, server in self._idle:
             server.close()
+
+
+def _request(target: bytes, headers: Headers) -> h11.Request:
+    try:
+        return h11.Request(method="POST", target=target, headers=headers)
+    except h11.LocalProtocolError:  # its text quotes the header
+        raise HttpError(400, "The profile's URL, key or a header has an illegal character.") from None
 
 
 def _passes(name: bytes) -> bool:

@@ -90,9 +90,7 @@ class Command:
             ),
             **self.connection.agent_env,
             **prepare_shell(environment),
-            "ANTHROPIC_BASE_URL": environment.gateway_url,
-            # Claude Code picks its beta headers by which variable holds the credential.
-            self.connection.variable: placeholder,
+            **self.connection.route_to(environment.gateway_url, placeholder),
             "CLAUDE_CONFIG_DIR": environment.config_dir,
             "CLAUDE_CODE_TMPDIR": environment.tmp,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

@@ -53,8 +53,11 @@ def _fetch(platform: str, sha256: str, destination: Path) -> None:
         wanted, program = Path(scratch, "wanted.txt"), Path(scratch, "claude")
         wanted.write_text(f"claude-agent-sdk=={VERSION} --hash=sha256:{sha256}\n", encoding="utf-8")
         options = ["--quiet", "--no-input", "--no-deps", "--only-binary=:all:", "--require-hashes"]
+        options.append(
+            "--python-version=3.11"
+        )  # The pip may be that of an older Python, such as Apple's 3.9.
         done = subprocess.run(
-            [*_pip(), "download", *options, f"--platform={platform}", "--dest=.", "-r", wanted],
+            [*_pip(Path(scratch)), "download", *options, f"--platform={platform}", "--dest=.", "-r", wanted],
             cwd=scratch,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -70,10 +73,12 @@ def _fetch(platform: str, sha256: str, destination: Path) -> None:
         os.replace(program, destination)
 
 
-def _pip() -> list[str]:
+def _pip(scratch: Path) -> list[str]:
     # The environments that pipx and uv make may have no pip of their own.
     if find_spec("pip"):
         return [sys.executable, "-m", "pip"]
+    if not subprocess.run([sys.executable, "-m", "venv", "pip"], cwd=scratch, capture_output=True).returncode:
+        return [str(scratch / "pip/bin/python"), "-m", "pip"]
     if pip := find_program("pip3") or find_program("pip"):
         return [pip]
     raise SandboxError(f"ccr needs pip once, to fetch Claude Code for Linux, and found none. {_REMEDY}")

@@ -56,7 +56,9 @@ def check_profile_files(catalog: Catalog) -> Iterator[Diagnosis]:
     for warning in catalog.warnings:
         yield Diagnosis.failed("profiles", ProfileError(warning))
     if not catalog.entries:
-        yield Diagnosis("profiles", False, "there are none", "Create one with `ccr profile add NAME`.")
+        yield Diagnosis(
+            "profiles", True, "there are none yet. Before a run, add one with `ccr profile add NAME`."
+        )
     if catalog.default:
         try:
             catalog.resolve(".")

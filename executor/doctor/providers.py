@@ -29,14 +29,15 @@ def check_providers(profiles: Sequence[Profile]) -> list[Diagnosis]:
 
 async def _check_without_secrets(profile: Profile) -> Diagnosis:
     check = await _check(profile)
-    return replace(check, detail=Hider(secrets_of(profile), "…")(check.detail))
+    detail = ". ".join([check.detail, *(f"Warning: {text}" for text in profile.warnings)])
+    return replace(check, detail=Hider(secrets_of(profile), "…")(detail))
 
 
 async def _check(profile: Profile) -> Diagnosis:
     name = profile.qualified
     try:
         if profile.cloud:
-            return Diagnosis(name, True, f"uses {profile.cloud}: not contacted, and not for chains")
+            return Diagnosis(name, True, f"uses {profile.cloud}: not contacted{_why_not_for_chains(profile)}")
         url = connect(profile).url if profile.has_key else provider_url(profile)
         status = await _status(Provider(url, {}, provider_proxy(profile, url)))
     except ProfileError as error:
@@ -51,6 +52,14 @@ async def _check(profile: Profile) -> Diagnosis:
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return Diagnosis(name, False, answer, "Try again later, or ask the provider.")
     return Diagnosis(name, True, answer + ("" if profile.has_key else "; with no key, it is not for chains"))
+
+
+def _why_not_for_chains(profile: Profile) -> str:
+    try:
+        connect(profile)
+    except ProfileError as error:
+        return f", and not ready for chains. {error}"
+    return ""
 
 
 async def _status(provider: Provider) -> int:

@@ -16,7 +16,7 @@ from containers.errors import SandboxError
 from containers.gateway import Gateway, GatewayConfig
 from containers.mounts import Share
 from executor.agent.binary import ClaudeBinary
-from executor.backends.protocol import Backend, BackendConfig, Exit, Launch, SegmentEnvironment
+from executor.backends.protocol import Backend, BackendConfig, Exit, Launch
 from executor.backends.table import CONTAINER, choose_backend, make_backend
 from executor.errors import EXPECTED_ERRORS
 
@@ -106,10 +106,7 @@ def probe_sandbox(
             backend = stack.enter_context(closing(make_backend(CONTAINER, config)))
             backend.prepare(progress)
             yield Diagnosis("sandbox", True, "it starts")
-            environment = stack.enter_context(
-                backend.open_environment(folder, stack.enter_context(Gateway(GatewayConfig())))
-            )
-            yield from _ProbeRunner(backend, environment, folder, _make_probe_targets(folder, stack)).checks()
+            yield from _ProbeRunner(backend, folder, _make_probe_targets(folder, stack)).checks()
     except EXPECTED_ERRORS as error:
         yield Diagnosis.failed("sandbox", error)
 
@@ -131,7 +128,6 @@ def _make_probe_targets(folder: Path, stack: ExitStack) -> int:
 @dataclass(frozen=True)
 class _ProbeRunner:
     backend: Backend
-    environment: SegmentEnvironment
     folder: Path
     port: int
 
@@ -148,12 +144,17 @@ class _ProbeRunner:
     def _run(self, probes: Sequence[Probe], last_act: str) -> tuple[list[Diagnosis], Exit]:
         work, engine = self.folder / "work", engine_socket() or "/var/run/docker.sock"
         reports = "".join(f"report({probe.name!r}, lambda: {probe.holds})\n" for probe in probes)
-        facts = map(str, (self.folder, self.port, engine, self.environment.claude))
-        argv = ["python3", "-c", _PRELUDE + reports + last_act, *facts]
         shares = [Share(work), Share(self.folder / "granted", read_only=True, masked=True)]
-        with self.backend.start(Launch(argv, work, self.environment.env, shares=shares)) as process:
-            said = b"".join(data for stream, data in process.output() if stream == "stdout")
-            end = process.wait()
+        # Each has an environment of its own, as a segment does, since its end may take the relay with it.
+        with (
+            Gateway(GatewayConfig()) as gateway,
+            self.backend.open_environment(self.folder, gateway) as inside,
+        ):
+            facts = map(str, (self.folder, self.port, engine, inside.claude))
+            argv = ["python3", "-c", _PRELUDE + reports + last_act, *facts]
+            with self.backend.start(Launch(argv, work, inside.env, shares=shares)) as process:
+                said = b"".join(data for stream, data in process.output() if stream == "stdout")
+                end = process.wait()
         results = dict(line.partition("=")[::2] for line in said.decode(errors="replace").splitlines())
         unsaid = f"the probe ended with exit status {end.code}"
         return [_judged(probe, results.get(probe.name, unsaid)) for probe in probes], end

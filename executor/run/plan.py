@@ -206,6 +206,12 @@ def _plan(
     warnings = [
         *warnings,
         *extensions.warnings,
+        *(
+            text
+            for step in agents.values()
+            for each in (step, *step.fallbacks)
+            for text in each.connection.warnings
+        ),
         *(path.warning for path in paths if path.warning),
         *_host_warnings(state, auto),
     ]

@@ -17,6 +17,8 @@ services:
       - ./policy.json:/etc/claude-code/policy.json:ro
       - link:/run/ccr:ro
     environment:
+      # dev does not start unless these are read-only too.
+      CCR_READ_ONLY: @GIT_READ_ONLY@
       # Docker fills in any proxy variable that is left out from your own settings, password included.
       HTTP_PROXY: &gateway http://127.0.0.1:@PORT@
       HTTPS_PROXY: *gateway

@@ -77,6 +77,6 @@ def _starting_profile() -> str | None:
     for name in (".", "-", *map(catalog.short_name, others)):
         with suppress(ProfileError):
             profile = catalog.resolve(name)
-            if profile.has_key and not profile.cloud:
+            if profile.has_key or profile.cloud:
                 return catalog.short_name(profile)
     return None

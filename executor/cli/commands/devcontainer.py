@@ -15,7 +15,7 @@ from executor.errors import UsageError
 from executor.escaping import one_line
 from profiles.catalog import Catalog, load_catalog
 from profiles.connection import Connection, connect
-from profiles.profile import MODEL
+from profiles.profile import MODEL, Profile
 
 
 @click.group()
@@ -38,7 +38,7 @@ def init(profile: str | None, image: str | None, hosts: tuple[str, ...], allow_c
         raise UsageError("--allow-commits needs .git to be a folder, and here it is a file. Use a clone.")
     if profile is not None:
         chosen = catalog.resolve(profile)
-        _warn_of_loopback(connect(chosen))
+        _connect(chosen)
         profile = catalog.short_name(chosen)
     recipe = Recipe(image or DEFAULT_IMAGE, profile, [_host_rule(host) for host in hosts], allow_commits)
     click.echo(write_recipe(workspace, recipe, pack("executor.cli.main", ["guard"])).name)
@@ -62,8 +62,7 @@ def hand_over(recipe_id: str, profile: str) -> None:
     check_hook(workspace)
     handover.prepare_git(workspace)
     chosen = catalog.resolve(profile)
-    connection = connect(chosen)
-    _warn_of_loopback(connection)
+    connection = _connect(chosen)
     model = {MODEL: connection.model} if connection.model else {}
     agent_env = {**connection.agent_env, **model, connection.variable: PLACEHOLDER}
     provider = Provider(connection.url, connection.headers, connection.proxy)
@@ -84,7 +83,12 @@ def _check_workspace(workspace: Path, catalog: Catalog) -> None:
     handover.check_workspace(workspace, [Path.home(), places.home, places.profiles_dir, places.db])
 
 
-def _warn_of_loopback(connection: Connection) -> None:
+def _connect(profile: Profile) -> Connection:
+    if profile.cloud:
+        raise UsageError(
+            f"Profile {profile.name!r} uses {profile.cloud}, which a dev container cannot. Choose one with a key."
+        )
+    connection = connect(profile)
     first_hop = urlsplit(connection.proxy or connection.url).hostname
     if literal_scope(first_hop or "") == "loopback":
         click.echo(
@@ -92,3 +96,4 @@ def _warn_of_loopback(connection: Connection) -> None:
             "It works if compose.yaml gives the gateway `network_mode: host`.",
             err=True,
         )
+    return connection

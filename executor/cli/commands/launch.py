@@ -59,6 +59,8 @@ def pick_and_launch() -> None:
 def _launch(catalog: Catalog, profile: Profile, extra: list[str]) -> NoReturn:
     argv = [find_interactive_claude(), *launch_arguments(profile, extra)]
     env = launch_environment(profile, os.environ)
+    for warning in profile.warnings:
+        warn(warning)
     try:
         remember(catalog.locations.home, profile.qualified)
     except OSError as error:

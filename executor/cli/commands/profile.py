@@ -14,7 +14,7 @@ from profiles.catalog import load_catalog
 from profiles.connection import ANTHROPIC_URL
 from profiles.custom import new_content
 from profiles.files import MAX_BYTES, decode, write_object
-from profiles.profile import CREDENTIALS
+from profiles.profile import CREDENTIALS, ENDS_IN_V1
 
 _QUESTIONS = {
     "URL": "Provider's URL (Enter for Anthropic)",
@@ -55,7 +55,7 @@ def add(name: str, url: str | None, model: str | None, variable: str | None) -> 
     write_object(path, new_content(url, model, key, variable))
     click.echo(one_line(f"Saved {path}, for {url or ANTHROPIC_URL}."))
     if url.rstrip("/").endswith(("/v1", "/v1/messages")):
-        warn("Claude Code adds /v1/messages to the URL, which most providers want with no /v1 of its own.")
+        warn(ENDS_IN_V1)
     if path.stem in catalog.overlay.aliases:
         warn(f"An alias is named {path.stem!r} too, and this profile now wins over it.")
     word = shlex.quote(f"custom:{path.stem}" if is_command(path.stem) else path.stem)

@@ -2,12 +2,13 @@
 
 from dataclasses import asdict, replace
 
-from containers.gateway import GatewayConfig, Provider, TokensCounted
+from containers.gateway import GatewayConfig, TokensCounted
 from executor.run import segment_order
 from executor.run.context import RunContext
 from executor.run.cost import binding_cap, budget_for
 from executor.run.provider.outages import patience_for
 from executor.run.provider.prices import Prices
+from executor.run.provider.route import provider_for
 from executor.run.record import events
 from executor.run.record.state import Attempt, Tokens
 from executor.run.steps import AgentStep
@@ -22,10 +23,9 @@ class Meter:
         self._requests_used = sum(each.requests for each in earlier)
 
     def configure(self, config: GatewayConfig) -> GatewayConfig:
-        connection = self._step.connection
         return replace(
             config,
-            provider=Provider(connection.url, connection.headers, connection.proxy),
+            provider=provider_for(self._step.connection),
             max_requests=self._step.segment.max_requests - self._requests_used,
             price=self._prices.of_answer,
             max_cost_usd=self._budget,

@@ -42,7 +42,7 @@ def provider_id(connection: Connection) -> str:
 
 def _health(step: AgentStep) -> ProviderHealth:
     connection = step.connection
-    return _HEALTH.setdefault((connection.url, connection.key, step.model), ProviderHealth())
+    return _HEALTH.setdefault((connection.url, connection.key or step.profile, step.model), ProviderHealth())
 
 
 def patience_for(context: RunContext, step: AgentStep) -> Patience:

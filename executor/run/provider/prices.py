@@ -7,6 +7,7 @@ from containers.gateway import Usage
 from executor.run.record.state import CostSource
 from profiles.connection import Connection
 
+_SELLERS = {"bedrock": "aws", "vertex": "google", "foundry": "azure"}
 _FOR_UNKNOWN_MODELS = "claude-opus-5-6"
 """Claude Code's own estimate does the same."""
 
@@ -14,6 +15,7 @@ _FOR_UNKNOWN_MODELS = "claude-opus-5-6"
 class Prices:
     def __init__(self, connection: Connection) -> None:
         self._own, self._url = connection.prices, connection.url
+        self._seller = _SELLERS[connection.cloud.name] if connection.cloud else None
         self.source: CostSource = "profile" if self._own else "table"
 
     def of_answer(self, model: str, usage: Usage, cached_for_an_hour: int) -> float:
@@ -28,10 +30,14 @@ class Prices:
             cache_write_tokens=usage.cache_write,
             cache_write_1h_tokens=cached_for_an_hour,
         )
+        model = model.rpartition("/")[2] if self._seller else model
         with suppress(LookupError):
+            if self._seller:
+                return float(genai_prices.calc_price(tokens, model, provider_id=self._seller).total_price)
             return float(genai_prices.calc_price(tokens, model, provider_api_url=self._url).total_price)
         with suppress(LookupError):
-            return float(genai_prices.calc_price(tokens, model, provider_id="anthropic").total_price)
+            plain = model.rpartition("anthropic.")[2].replace("@", "-")
+            return float(genai_prices.calc_price(tokens, plain, provider_id="anthropic").total_price)
         self.source = "estimate"
         return float(
             genai_prices.calc_price(tokens, _FOR_UNKNOWN_MODELS, provider_id="anthropic").total_price

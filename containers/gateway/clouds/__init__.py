@@ -1,0 +1,1 @@
+"""What the gateway must know of Bedrock and Vertex. Foundry speaks Anthropic's own API."""
