@@ -16,18 +16,32 @@ class Meter:
     """
 
     def __init__(self, length: int) -> None:
-        self._left = self._granted = 500_000 + 24 * length
+        self._spent, self._granted = 0, max(500_000, 250_000 + 7 * length)
+        self._plenty = 125_000 + 6 * length
+        self._parsed = self._followed = 0
+        self._most_commands = max(16_000, length // 9)
         self._depth = 0
 
     @property
     def has_plenty(self) -> bool:
-        """Whether over three quarters of the budget is left. Loops are cut short once it is not."""
-        return self._left > self._granted * 0.75
+        """Whether enough of the budget is left to go on with a loop. Loops are cut short once it is not."""
+        return self._spent < self._plenty and self._followed < self._most_commands // 2
 
     def spend(self, characters: int) -> None:
-        self._left -= characters
-        if self._left < 0:
-            raise Refusal("error", "It expands to too much to follow. Split it into smaller calls.")
+        self._spent += characters
+        if self._spent > self._granted:
+            raise _too_much()
+
+    def count_parsed(self) -> None:
+        """Commands are counted apart from characters, since a short one costs as much as a long one."""
+        self._parsed += 1
+        if self._parsed > self._most_commands:
+            raise _too_much()
+
+    def count_followed(self) -> None:
+        self._followed += 1
+        if self._followed > self._most_commands:
+            raise _too_much()
 
     def spend_on_path(self, path: str) -> None:
         """Charge for resolving `path`.
@@ -44,3 +58,7 @@ class Meter:
 
     def __exit__(self, *_: object) -> None:
         self._depth -= 1
+
+
+def _too_much() -> Refusal:
+    return Refusal("error", "It expands to too much to follow. Split it into smaller calls.")

@@ -87,7 +87,7 @@ class _Settings:
         return value
 
     def credential(self, cloud: str, *keys: str) -> tuple[str, str] | None:
-        """Return a key with its variable, or None if a sign-in is needed. A company's proxy may need neither."""
+        """Return a variable and its key, or None if a sign-in is needed. A proxy may need neither."""
         skips = is_on(self.get(f"CLAUDE_CODE_SKIP_{cloud}_AUTH"))
         names = (*keys, *(["ANTHROPIC_AUTH_TOKEN"] if skips else []))
         return next(((name, self.get(name)) for name in names if self.get(name)), ("", "") if skips else None)
@@ -138,7 +138,8 @@ def _vertex(settings: _Settings) -> Cloud:
 
 def _foundry(settings: _Settings) -> Cloud:
     if not (url := settings.get("ANTHROPIC_FOUNDRY_BASE_URL")):
-        url = f"https://{settings.require('ANTHROPIC_FOUNDRY_RESOURCE', _LABEL)}.services.ai.azure.com/anthropic"
+        resource = settings.require("ANTHROPIC_FOUNDRY_RESOURCE", _LABEL)
+        url = f"https://{resource}.services.ai.azure.com/anthropic"
     if key := settings.credential("FOUNDRY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"):
         return Cloud("foundry", url, "", "", *key)
     raise settings.error(

@@ -83,8 +83,8 @@ class Profile(Named):
         found = []
         if not self.api_format.startswith("anthropic"):
             found.append(
-                f"Profile {self.name!r} has the apiFormat {self.api_format[:40]!r}, which only cc-switch's own "
-                "proxy translates. ccr goes straight to its address, so use one that speaks Anthropic's API."
+                f"Profile {self.name!r} has the apiFormat {self.api_format[:40]!r}, which only cc-switch's "
+                "own proxy translates. ccr goes straight to its address, so choose one with Anthropic's API."
             )
         url = REFERENCE.sub(lambda name: os.environ.get(name[1], ""), self.env.get(URL, ""))
         if url.strip().rstrip("/").endswith(("/v1", "/v1/messages")):

@@ -1,5 +1,9 @@
+import ctypes
 import os
 import shutil
+import socket
+import struct
+import sys
 
 import pytest
 
@@ -55,3 +59,23 @@ def model(user):
     with ScriptedModel(key=KEY) as scripted:
         user.profile("scripted", scripted.url)
         yield scripted
+
+
+@pytest.fixture
+def only_loopback():
+    """Does what `unshare -n` does, for the test's thread and all that it starts. Name it first."""
+    new_network, set_flags, up = 0x40000000, 0x8914, 1
+    if sys.platform != "linux":
+        pytest.skip("needs a network namespace")
+    import fcntl
+
+    libc = ctypes.CDLL(None)
+    with open("/proc/thread-self/ns/net") as usual:
+        if libc.unshare(new_network):
+            pytest.skip("needs root, for a network namespace")
+        try:
+            with socket.socket() as any_socket:
+                fcntl.ioctl(any_socket, set_flags, struct.pack("16sH22x", b"lo", up))
+            yield
+        finally:
+            assert libc.setns(usual.fileno(), new_network) == 0

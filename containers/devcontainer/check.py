@@ -32,8 +32,9 @@ def refuse_writable_mounts() -> None:
     for path in (*_READ_ONLY, *os.environ.get("CCR_READ_ONLY", "").split()):
         if sys.platform == "linux" and not (os.path.exists(path) and os.statvfs(path).f_flag & os.ST_RDONLY):
             raise SystemExit(
-                f"ccr: {path} is not mounted read-only, so the gateway stays closed to dev. Compare compose.yaml "
-                "with a new one from `ccr devcontainer init`, restart the engine, and rebuild."
+                f"ccr: {path} is not mounted read-only, so the gateway stays closed to dev. "
+                "Compare compose.yaml with a new one from `ccr devcontainer init`, "
+                "restart the engine, and rebuild."
             )
 
 

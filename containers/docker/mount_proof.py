@@ -1,4 +1,4 @@
-"""Proves from inside a container, before its program starts, that each read-only mount is there and read-only.
+"""Proves inside a container, before its program starts, that each read-only mount is there and read-only.
 
 Engines that run in a virtual machine have been known to drop a mount that lies inside another.
 """

@@ -29,7 +29,7 @@ class Provider:
     proxy: str | None = None
     """Used in place of the host's proxy settings."""
     routes: str = ANTHROPIC_ROUTES
-    """A pattern for the paths that are forwarded. Where the path names the model, that is its group `model`."""
+    """A pattern for the paths that are forwarded. If the path names the model, that is its group `model`."""
     signer: Signer | None = None
 
 

@@ -53,9 +53,7 @@ def _fetch(platform: str, sha256: str, destination: Path) -> None:
         wanted, program = Path(scratch, "wanted.txt"), Path(scratch, "claude")
         wanted.write_text(f"claude-agent-sdk=={VERSION} --hash=sha256:{sha256}\n", encoding="utf-8")
         options = ["--quiet", "--no-input", "--no-deps", "--only-binary=:all:", "--require-hashes"]
-        options.append(
-            "--python-version=3.11"
-        )  # The pip may be that of an older Python, such as Apple's 3.9.
+        options.append("--python-version=3.11")  # The pip may be an older Python's, such as Apple's 3.9.
         done = subprocess.run(
             [*_pip(Path(scratch)), "download", *options, f"--platform={platform}", "--dest=.", "-r", wanted],
             cwd=scratch,

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from executor.agent.errors import AgentError
 from executor.backends.protocol import Stream
 
-MAX_LINE = 16 * 2**20
+MAX_LINE = 6 * 2**20
 """Counted after its long strings are cut."""
 MAX_STRING = 2 * 2**20
 """An edit's event holds the whole file, of which ccr needs nothing."""
+_CROWDED, _MAX_STRING_WHEN_CROWDED = 3 * 2**20, 200
+"""One emoji makes text take four times its size, so a line that is long already keeps less of each string."""
 _MAX_STRUCTURE = 2**20
 _STRING_CONTENT = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
@@ -37,6 +39,7 @@ class _Line:
         self._structure = 0
         self._string: int | None = None
         """How long the string is so far, inside one."""
+        self._room = MAX_STRING
 
     def add(self, data: bytes) -> None:
         self._unread += data
@@ -53,6 +56,7 @@ class _Line:
             if self._string is None:
                 end = data.find(b'"', at) + 1
                 self._string, end = (0, end) if end else (None, len(data))
+                self._room = MAX_STRING if len(self._kept) < _CROWDED else _MAX_STRING_WHEN_CROWDED
                 self._structure += end - at
                 self._kept += data[at:end]
             else:
@@ -74,9 +78,9 @@ class _Line:
 
     def _add_to_string(self, piece: bytes) -> None:
         assert self._string is not None
-        if self._string > MAX_STRING:
+        if self._string > self._room:
             return
+        self._kept += next(_STRING_CONTENT.finditer(piece, 0, self._room + 2 - self._string))[0]
         self._string += len(piece)
-        self._kept += piece
-        if self._string > MAX_STRING:
+        if self._string > self._room:
             self._kept += b"0000 [cut]"  # The zeros complete a Unicode escape that the cut has split.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from containers.docker.engine import engine_socket
+from containers.docker.engine import engine_socket, other_sockets
 from containers.mounts import GrantedPath, grant_path
 from executor.agent.binary import find_claude
 from executor.chain.schema import Segment
@@ -48,7 +48,7 @@ def _forbidden(state: RunState) -> dict[Path, str]:
         Path(find_claude()): "the Claude Code binary",
         **dict.fromkeys(_users_git_dirs(state), "your git directory"),
     }
-    if socket := engine_socket():
+    for socket in filter(None, (engine_socket(), *filter(os.path.exists, other_sockets()))):
         forbidden[socket] = "the engine's socket"
     return forbidden
 

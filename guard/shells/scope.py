@@ -120,6 +120,7 @@ class Scope:
         """Add a command to the trace. `words` is the whole command as it was spelled."""
         text = " ".join(words)
         self.trace.meter.spend(STEP + len(text))
+        self.trace.meter.count_followed()
         self.trace.commands.append(Command(name, args, text, wrapper))
 
     def absolute(self, written: str) -> str:

@@ -1,4 +1,4 @@
-"""What the guard costs: `python -m tests.bench.guard`. It fails past any of its three budgets."""
+"""What the guard costs: `python -m tests.bench.guard`. It fails past any of its budgets."""
 
 import json
 import statistics
@@ -30,6 +30,22 @@ SHAPES = {
     "PowerShell": ("PowerShell", "", "Get-ChildItem src | Where-Object { $_.Length -gt 1 } > a.txt\n", ""),
     "here-string": ("PowerShell", '@"\n', "a line with $name\n", '"@ > a.txt'),
     "cmd": ("PowerShell", "cmd /c '", "dir /b src & ", "'"),
+}
+
+HOSTILE_BYTES, HOSTILE_MS = 140_000, 1000
+CALLS = "".join(f"f{n + 1}() {{ {f'f{n}; ' * 6}}};" for n in range(9))
+HOSTILE = {
+    "calls that multiply": ("Bash", "#", "x", f"\nf0() {{ touch a; }};{CALLS}f9"),
+    "the same, after many": ("Bash", "", "touch a b c;", f"f0() {{ touch a; }};{CALLS}f9"),
+    "assignments in calls": ("Bash", "#", "x", f"\nf0() {{ a=1 b=2; }};{CALLS}f9"),
+    "tiny commands": ("Bash", "", ":;", ""),
+    "tiny, in PowerShell": ("PowerShell", "", "a;", ""),
+    "tiny, in cmd": ("PowerShell", "cmd /c '", "a&", "'"),
+    "braces": ("Bash", "", f"touch {'{a,b}' * 8};", ""),
+    "ever deeper folders": ("Bash", "", "cd a;", ""),
+    "nested evals": ("Bash", "eval " * 12, "a ", ""),
+    "a variable's commands": ("Bash", f"x='{'a;' * 20}';", "eval $x;", ""),
+    "open brackets": ("Bash", "", "(", ""),
 }
 
 
@@ -65,6 +81,17 @@ def growth(bed):
     return linear
 
 
+def refusals(bed):
+    print(f"\nCPU time to refuse {HOSTILE_BYTES // 1000} kB")
+    times = []
+    for name, (tool, start, middle, end) in HOSTILE.items():
+        command, began = start + middle * (HOSTILE_BYTES // len(middle)) + end, time.process_time()
+        assert not bed.ask(tool, {"command": command}).allowed, name
+        times.append((time.process_time() - began) * 1000)
+        print(f"{name:24}{times[-1]:6.0f} ms")
+    return max(times) < HOSTILE_MS
+
+
 def starts(user):
     """The commands take turns, so that a busy moment costs each the same."""
     hook = [CCR, "__chain_guard"]
@@ -89,7 +116,7 @@ def starts(user):
 def main():
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         bed = Bed(Path(one).resolve())
-        return int(not all([decisions(bed), growth(bed), starts(User(Path(other).resolve()))]))
+        return int(not all([decisions(bed), growth(bed), refusals(bed), starts(User(Path(other).resolve()))]))
 
 
 if __name__ == "__main__":

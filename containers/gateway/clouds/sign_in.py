@@ -79,7 +79,7 @@ class AwsSignIn(SignIn):
         from botocore.credentials import Credentials
 
         body.seek(0)
-        digest = hashlib.file_digest(body, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(body, "sha256").hexdigest()  # type: ignore[call-overload]
         request = AWSRequest("POST", url, {"X-Amz-Content-SHA256": digest})
         SigV4Auth(Credentials(*credential["keys"]), "bedrock", self._region).add_auth(request)
         return dict(request.headers.items())

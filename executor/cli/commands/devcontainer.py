@@ -86,7 +86,8 @@ def _check_workspace(workspace: Path, catalog: Catalog) -> None:
 def _connect(profile: Profile) -> Connection:
     if profile.cloud:
         raise UsageError(
-            f"Profile {profile.name!r} uses {profile.cloud}, which a dev container cannot. Choose one with a key."
+            f"Profile {profile.name!r} uses {profile.cloud}, which a dev container cannot. "
+            "Choose one with a key."
         )
     connection = connect(profile)
     first_hop = urlsplit(connection.proxy or connection.url).hostname

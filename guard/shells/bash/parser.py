@@ -84,6 +84,7 @@ class Parser(WordReader):
         return Pipeline(stages) if len(stages) > 1 else stages[0]
 
     def _command(self) -> Node:
+        self.meter.count_parsed()
         self._skip_prefixes()
         if self._take_keyword("function"):
             self.skip_blanks()

@@ -110,6 +110,7 @@ class Parser:
         return statements
 
     def _statement(self, holds: str) -> Statement:
+        self.meter.count_parsed()
         name = ""
         if holds == "keys" and (key := self._match(re.compile(r"""(?:([\w-]++)|'[^']*+'|"[^"]*+")\s*+="""))):
             name = f"key:{key[1]}"

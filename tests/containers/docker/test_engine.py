@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 from contextlib import closing
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def test_with_no_engine_the_refusal_names_the_other_backend(tmp_path, monkeypatc
     monkeypatch.setenv("DOCKER_HOST", "unix:///nonexistent/docker.sock")
     assert refusal(tmp_path) == (
         "No Docker engine answers at unix:///nonexistent/docker.sock: No such file or directory. "
-        "Install or start Docker, or run with no sandbox: --backend worktree."
+        "Install or start Docker, or Podman's socket (`systemctl --user enable --now podman.socket`), "
+        "or run with no sandbox: --backend worktree."
     )
     assert [(check.name, check.ok) for check in check_engine(None)] == [("endpoint", True), ("engine", False)]
 
@@ -67,11 +69,28 @@ def test_a_remote_engine_is_refused_by_its_address_alone(url):
     assert "secret" not in str(caught.value)
 
 
-def test_an_engine_that_cannot_enforce_a_limit_is_refused(tmp_path, monkeypatch):
-    info = {"MemoryLimit": False, "PidsLimit": False, "SecurityOptions": ["name=rootless"]}
+@pytest.mark.parametrize(
+    "info",
+    [
+        {"MemoryLimit": False, "PidsLimit": False, "SecurityOptions": ["name=rootless"]},
+        {"MemoryLimit": True, "PidsLimit": True, "Rootless": True, "CgroupVersion": "1"},
+    ],
+)
+def test_an_engine_that_cannot_enforce_a_limit_is_refused(tmp_path, monkeypatch, info):
     with mock_engine({"/info": lambda: info, "/containers/json": list}) as url:
         monkeypatch.setenv("DOCKER_HOST", url)
         assert "cannot limit memory or processes. A rootless engine needs cgroup v2" in refusal(tmp_path)
+
+
+def test_with_no_docker_podmans_socket_is_found(tmp_path, monkeypatch):
+    for name in ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("DOCKER_CONFIG", "XDG_RUNTIME_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setattr(os, "access", lambda path, _: tmp_path in Path(path).parents and Path(path).exists())
+    assert engine_socket() == Path("/var/run/docker.sock")
+    write_files(tmp_path, {"podman/podman.sock": ""})
+    assert engine_socket() == tmp_path / "podman/podman.sock"
 
 
 def test_a_missing_image_is_pulled_with_progress():
@@ -91,7 +110,14 @@ def test_a_missing_image_is_pulled_with_progress():
     assert said[1:] == ["Pulling node:22: 3 of 9 MB"]
 
 
-@pytest.mark.parametrize(("answer", "words"), [(None, "not found"), ([{"error": "no space"}], "no space")])
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (None, "not found"),
+        ([{"error": "no space"}], "no space"),
+        ([{"errorDetail": {"message": "full"}}], "full"),
+    ],
+)
 def test_a_failed_pull_is_told_in_the_engines_words(answer, words):
     with (
         mock_engine({"/images/create": lambda: answer}) as url,

@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from docker import APIClient
 
 from containers.docker import preflight
+from containers.docker.mount_proof import MountProof
 from containers.docker.preflight import ImageFacts
 from containers.docker.sandbox import Limits, User
 from containers.errors import SandboxError
+from containers.mounts import Share
 from tests.helpers.backend_rig import Rig
 
 GOOD = ImageFacts("glibc", "/bin/bash", "text", "1000", "seen")
@@ -89,3 +92,50 @@ def test_a_segment_runs_as_whoever_owns_the_users_files_in_a_container(monkeypat
         preflight.container_user(dataclasses.replace(GOOD, owner="65534"), me)
     monkeypatch.setattr(sys, "platform", "darwin")
     assert preflight.container_user(dataclasses.replace(GOOD, owner="0"), me) == me
+
+
+@pytest.mark.docker
+def test_an_engine_that_ignores_a_limit_is_found_out_from_inside(tmp_path, monkeypatch):
+    create = APIClient.create_container_from_config
+
+    def careless(api, config):
+        config["HostConfig"] |= {"Memory": 0, "MemorySwap": 0}
+        return create(api, config)
+
+    monkeypatch.setattr(APIClient, "create_container_from_config", careless)
+    with pytest.raises(SandboxError, match="cannot limit memory"), Rig("container", tmp_path).prepared():
+        pass
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize("fault", ["dropped", "writable"])
+def test_nothing_starts_if_a_nested_read_only_mount_did_not_arrive(tmp_path, monkeypatch, fault):
+    create = APIClient.create_container_from_config
+
+    def careless(api, config):
+        mounts = config["HostConfig"]["Mounts"]
+        others = [each for each in mounts if each["Target"] != str(inner)]
+        writable = [each | {"ReadOnly": False} for each in mounts if each not in others]
+        config["HostConfig"]["Mounts"] = others + (writable if fault == "writable" else [])
+        return create(api, config)
+
+    with Rig("container", tmp_path.resolve()).prepared() as rig:
+        (inner := rig.work / "a folder").mkdir()
+        probe = {"command": "touch 'a folder/marker'", "shares": [Share(inner, read_only=True)]}
+        assert "Read-only" in rig.run(**probe).stderr
+        monkeypatch.setattr(APIClient, "create_container_from_config", careless)
+        with pytest.raises(SandboxError, match=r"did not mount .*a folder read-only"):
+            rig.run(**probe)
+        assert not (inner / "marker").exists()
+        monkeypatch.setattr(MountProof, "__init__", lambda *_: None)
+        rig.run(**probe)
+        assert (inner / "marker").exists()
+
+
+@pytest.mark.docker
+def test_no_variable_of_the_engines_own_enters(tmp_path):
+    """.ci/podman.sh gives Podman's service proxies with this password."""
+    with Rig("container", tmp_path.resolve()).prepared() as rig:
+        shown = rig.run("env; cat /proc/$$/environ").stdout
+    assert "PATH=" in shown
+    assert "engines-own-password" not in shown

@@ -67,3 +67,12 @@ def test_a_wheel_with_another_hash_is_refused(mac_claude, wheel, tmp_path):
 def test_an_architecture_without_claude_code_is_named(mac_claude, tmp_path):
     with pytest.raises(SandboxError, match="s390x"):
         linux_claude(mac_claude, "s390x", tmp_path, pytest.fail)
+
+
+def test_an_environment_without_pip_does_not_depend_on_the_systems(mac_claude, wheel, tmp_path, monkeypatch):
+    monkeypatch.setitem(
+        module.WHEELS, "arm64", (WHEELS["arm64"][0], hashlib.sha256(wheel.read_bytes()).hexdigest())
+    )
+    monkeypatch.setattr(module, "find_spec", lambda _: None)
+    monkeypatch.setattr(module, "find_program", lambda _: "/usr/bin/false")
+    assert linux_claude(mac_claude, "arm64", tmp_path / "home", lambda _: None).read_bytes() == ELF_FOR_ARM

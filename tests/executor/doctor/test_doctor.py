@@ -13,7 +13,7 @@ WORKTREE = {"CCR_BACKEND": "worktree"}
 class StatusFromPath(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.seen.append(f"{self.path}\n{self.headers}")
-        self.send_response(int(self.path.strip("/")[-3:]))
+        self.send_response(int(self.path.removesuffix("v1").strip("/")[-3:] or 200))
         self.send_header("location", "/200")
         self.end_headers()
 
@@ -74,7 +74,7 @@ def test_what_the_machine_lacks_comes_with_a_remedy(user):
     env = {"PATH": str(user.root / "bin"), "CCR_CLAUDE": "missing", "DOCKER_HOST": f"unix://{user.root}/none"}
     done = user.ccr("doctor", env=env)
     failed = {name for name, verdict in verdicts(done).items() if verdict == "FAIL"}
-    assert failed == {"git", "Claude Code", "engine", "profiles"}
+    assert failed == {"git", "Claude Code", "engine"}
     for remedy in ("git 2.38", "CCR_CLAUDE", "--backend worktree", "ccr profile add"):
         assert remedy in done.stdout
 
@@ -85,3 +85,8 @@ def test_a_ready_machine_passes_with_its_sandbox(user, provider):
     plain, probed = user.ccr("doctor", check=True), user.ccr("doctor", "work", "--sandbox", check=True)
     assert user.env["CCR_IMAGE"] in plain.stdout
     assert len(verdicts(probed)) > 1
+
+
+def test_an_address_that_will_not_answer_as_expected_is_warned_of(user, provider):
+    user.profile("work", f"{provider.url}/v1", env={"ANTHROPIC_BASE_URL": f"{provider.url}/v1"})
+    assert "no /v1 of its own" in user.ccr("doctor", "work").stdout
