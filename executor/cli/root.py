@@ -58,13 +58,13 @@ class _Root(click.Group):
 @click.version_option(__version__, "-v", "--version", message="ccr %(version)s")
 @click.pass_context
 def root(ctx: click.Context) -> None:
-    """Run a chain of Claude Code segments in a sandbox, or start Claude Code with a provider's profile.
+    """Leave Claude Code alone with a task, in a sandbox, and get back work whose tests passed.
 
     \b
-      ccr profile add NAME      save a provider's URL, model and key
       ccr run TASK              implement it, test it, review it and merge it
-      ccr chain init            write a chain of your own
-      ccr chain FILE -i TASK    run it
+      ccr profile add NAME      save a provider's URL, model and key, once
+      ccr runs                  see your runs, and follow one up
+      ccr chain FILE -i TASK    run steps of your own; `ccr chain init` writes some
       ccr NAME [ARGS]...        start claude with a profile, outside any sandbox
       ccr - | ccr . | ccr       with the last used, the default, or your pick
     """
