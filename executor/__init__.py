@@ -1,3 +1,3 @@
 """Runs chains, and is the `ccr` command."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

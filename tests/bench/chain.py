@@ -19,12 +19,14 @@ from executor.agent.scripted import ScriptedModel
 from tests.helpers.support import CCR, KEY, User, bash
 
 NAMES = ("plan", "implement", "check")
-CALLS, ROUNDS, SCALED_ROUNDS = 30, 9, 3
-LIMITS = {"worktree": 1.7, "container": 2.2}
+CALLS, ROUNDS, SCALED_ROUNDS, LONG_ROUNDS = 30, 9, 3, 5
+LIMITS = {"worktree": 1.35, "container": 1.6}
+LONG_PROMPT = "A line of the notes that a long conversation has gathered.\n" * 6500
+"""It makes each request about 400 kB."""
 SCALING_LIMIT, MEMORY_LIMIT_MB = 12, 200
 
 
-def bare(user, repo, model):
+def bare(user, repo, model, text):
     env = {
         "ANTHROPIC_BASE_URL": model.url,
         "ANTHROPIC_AUTH_TOKEN": KEY,
@@ -32,14 +34,17 @@ def bare(user, repo, model):
     }
     for name in NAMES:
         flags = ["--tools=Bash", "--allowedTools=Bash", "--no-session-persistence"]
-        user.run(find_claude(), "-p", *flags, cwd=repo, env=env, input=f"<{name}>", check=True)
+        user.run(find_claude(), "-p", *flags, cwd=repo, env=env, input=f"<{name}>{text}", check=True)
     return 0
 
 
-def chained(user, repo, backend):
+def chained(user, repo, backend, text):
     """Returns the peak memory in MB of ccr's own process."""
-    chain = user.chain(*({"name": name, "allow_tools": ["Bash"]} for name in NAMES))
-    argv, peak = [CCR, "chain", chain, "--auto", f"--backend={backend}"], 0
+    chain = user.chain(
+        *({"name": name, "prompt": f"<{name}>{{{{input}}}}", "allow_tools": ["Bash"]} for name in NAMES)
+    )
+    (user.root / "input").write_text(text)
+    argv, peak = [CCR, "chain", chain, "--auto", f"--backend={backend}", f"--input-file={user.root}/input"], 0
     with psutil.Popen(
         argv, cwd=repo, env=user.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as ccr:
@@ -47,26 +52,26 @@ def chained(user, repo, backend):
             with suppress(psutil.NoSuchProcess):
                 peak = max(peak, ccr.memory_info().rss)
             with suppress(psutil.TimeoutExpired):
-                assert ccr.wait(0.1) == 0
+                assert ccr.wait(0.02) == 0
                 return peak / 10**6
 
 
-def measure(way, calls):
+def measure(way, calls, text):
     scripts = {f"<{name}>": [bash(f"echo {n} >> {name}.txt") for n in range(calls)] for name in NAMES}
     with tempfile.TemporaryDirectory() as folder, ScriptedModel(scripts, KEY) as model:
         user = User(Path(folder).resolve())
         user.profile("scripted", model.url)
         user.env["SHELL"] = shutil.which("bash")  # as in the container
         repo, began = user.repo(), time.perf_counter()
-        peak = bare(user, repo, model) if way == "bare" else chained(user, repo, way)
+        peak = bare(user, repo, model, text) if way == "bare" else chained(user, repo, way, text)
         seconds = time.perf_counter() - began
         assert all(len((repo / f"{name}.txt").read_text().split()) == calls for name in NAMES)
     return seconds, peak
 
 
-def medians(calls, rounds):
+def medians(calls, rounds, text=" Go."):
     """The ways take turns, so that a busy moment costs each the same."""
-    runs = [{way: measure(way, calls) for way in ("bare", *LIMITS)} for _ in range(rounds)]
+    runs = [{way: measure(way, calls, text) for way in ("bare", *LIMITS)} for _ in range(rounds)]
     return {
         way: (statistics.median(run[way][0] for run in runs), max(run[way][1] for run in runs))
         for way in runs[0]
@@ -83,6 +88,10 @@ def main():
             f"{way:10} {seconds:5.2f} s, {ratio:.2f} of bare; ten times the calls: {growth:.1f} times{memory}"
         )
         failed |= way in LIMITS and (ratio > LIMITS[way] or growth > SCALING_LIMIT or peak > MEMORY_LIMIT_MB)
+    long = medians(CALLS, LONG_ROUNDS, LONG_PROMPT)
+    print(f"The same with requests of about 400 kB (median of {LONG_ROUNDS})")
+    for way, (seconds, _) in long.items():
+        print(f"{way:10} {seconds:5.2f} s, {seconds / long['bare'][0]:.2f} of bare")
     return int(failed)
 
 

@@ -29,6 +29,15 @@ CASES = {
     "lines of 2 bytes, on a terminal": {"run": f"yes | head -c {SIZE}"},
     "the agent's shell": {"allow_tools": ["Bash"]},
 }
+FORGED = {"a forged event of 30 MB, one string": 1, "a forged event of 30 MB, 15 strings": 15}
+FORGE = """
+import json, sys
+count = int(sys.argv[1])
+blocks = [{"type": "text", "text": "\\U0001f600" + "x" * (30 * 10**6 // count)}] * count
+with open(f"/proc/{sys.argv[2]}/fd/1", "w", encoding="utf-8") as events:
+    print(json.dumps({"type": "assistant", "message": {"content": blocks}}, ensure_ascii=False), file=events)
+"""
+"""It runs in the benchmark's own container, and writes into the output of the Claude Code there."""
 
 
 def drain(fd):
@@ -56,15 +65,16 @@ def main():
     print(
         f"{SIZE / 10**9:g} GB of output; budget {BUDGET_MB} MB of memory, {RECORD_BUDGET_MB:.0f} MB of record"
     )
-    for name, segment in CASES.items():
-        scripts = {"<flood>": [bash(f"{LINES} | head -c {SIZE}")]}
+    for name, segment in (CASES | dict.fromkeys(FORGED, CASES["the agent's shell"])).items():
+        command = f"python3 forge.py {FORGED[name]} $PPID" if name in FORGED else f"{LINES} | head -c {SIZE}"
+        scripts = {"<flood>": [bash(command)]}
         with tempfile.TemporaryDirectory() as folder, ScriptedModel(scripts, KEY) as model:
             user = User(Path(folder).resolve())
             user.profile("scripted", model.url)
-            code, seconds, peak = measure(user, user.repo(), segment, "terminal" in name)
+            code, seconds, peak = measure(user, user.repo({"forge.py": FORGE}), segment, "terminal" in name)
             record = sum(path.stat().st_size for path in (user.ccr_home / "runs").rglob("*")) / 10**6
         print(
-            f"{name:34} peak {peak:4.0f} MB, record {record:4.1f} MB, {seconds:5.1f} s, exit {code}",
+            f"{name:36} peak {peak:4.0f} MB, record {record:4.1f} MB, {seconds:5.1f} s, exit {code}",
             flush=True,
         )
         failed |= code != 0 or peak >= BUDGET_MB or record >= RECORD_BUDGET_MB

@@ -43,11 +43,11 @@ def _complete_file(_ctx: click.Context, _param: click.Parameter, typed: str) -> 
 @options.keep_option
 @options.pr_option
 @options.dry_run_option
-@options.fresh_option
-@options.backend_option
-@options.profile_option
 @options.untrusted_option
 @options.repo_option
+@options.profile_option
+@options.fresh_option
+@options.backend_option
 @options.max_wait_option
 @options.audience_options
 def chain(

@@ -14,8 +14,19 @@ from executor.errors import UsageError
 
 @click.command()
 @click.argument("task", required=False)
-@options.input_option
-@options.input_file_option
+@options.auto_option
+@options.keep_option
+@options.pr_option
+@options.dry_run_option
+@options.max_cost_option
+@click.option(
+    "--network",
+    type=click.Choice(["none", "setup", "public"]),
+    default="none",
+    help="What the agent and the tests may reach: nothing, the hosts that set-up did, or any public host.",
+)
+@options.untrusted_option
+@options.repo_option
 @click.option(
     "--profile", metavar="NAME", shell_complete=complete_profile, help="Default: the default profile."
 )
@@ -29,21 +40,10 @@ from executor.errors import UsageError
 @click.option(
     "--devcontainer", metavar="PATH", help="Use the image that this devcontainer.json names or builds."
 )
-@click.option(
-    "--network",
-    type=click.Choice(["none", "setup", "public"]),
-    default="none",
-    help="What the agent and the tests may reach: nothing, the hosts that set-up did, or any public host.",
-)
-@options.max_cost_option
-@options.auto_option
-@options.keep_option
-@options.pr_option
-@options.dry_run_option
+@click.option("-i", "--input", "text", metavar="TEXT", help="The task, in place of TASK.")
+@options.input_file_option
 @options.fresh_option
 @options.backend_option
-@options.untrusted_option
-@options.repo_option
 @options.max_wait_option
 @options.audience_options
 def run(

@@ -26,18 +26,8 @@ def plan_lines(plan: Plan, *, dry_run: bool = False) -> Iterator[str]:
     yield f"{click.style('Chain', bold=True)} {one_line(chain.name)}" + (
         "" if dry_run else f", run {state.id}"
     )
-    yield _field("backend", state.backend + _limits(state))
-    yield from (f"    {line}" for line in state.backend_traits.description)
-    yield _field("workspace", state.location.traits.description.format(state.location.source))
-    if state.isolated:
-        yield _field("at the end", _ending(plan))
+    yield from _decision_lines(plan)
     yield _field("redlines", _REDLINES)
-    if chain.max_cost_usd is not None:
-        yield _field("cost cap", f"${chain.max_cost_usd:g}")
-    if chain.copy_files:
-        yield _field("copies", ", ".join(chain.copy_files))
-    if chain.allow_sensitive:
-        yield _field("may merge", ", ".join(chain.allow_sensitive))
     yield from _extension_lines(plan)
     yield from _project_lines(state)
     for index, step in plan.steps.items():
@@ -52,6 +42,27 @@ def plan_lines(plan: Plan, *, dry_run: bool = False) -> Iterator[str]:
                 "a clean checkout"
                 + (", and on the starting commit first" if chain.baseline and step.segment.recheck else ""),
             )
+
+
+def _decision_lines(plan: Plan) -> Iterator[str]:
+    """These come first, since they are what a person agrees to by starting the run."""
+    state, chain = plan.state, plan.state.chain
+    if state.isolated:
+        yield _field("at the end", _ending(plan))
+    yield _field("workspace", state.location.traits.description.format(state.location.source))
+    agents = [step for step in plan.steps.values() if isinstance(step, AgentStep)]
+    hosts = (urlsplit(each.connection.url).hostname for step in agents for each in (step, *step.fallbacks))
+    if agents:
+        yield _field("sent to", ", ".join(dict.fromkeys(map(str, hosts))))
+    if chain.max_cost_usd is not None or agents:
+        yield _field("cost cap", "none" if chain.max_cost_usd is None else f"${chain.max_cost_usd:g}")
+    yield _field("backend", state.backend + _limits(state))
+    yield from (f"    {line}" for line in state.backend_traits.description)
+    yield from (_field("granted", f"to {name}, the {kind}: {what}") for name, kind, what in _grants(plan))
+    if chain.copy_files:
+        yield _field("copies", ", ".join(chain.copy_files))
+    if chain.allow_sensitive:
+        yield _field("may merge", ", ".join(chain.allow_sensitive))
 
 
 def _extension_lines(plan: Plan) -> Iterator[str]:
@@ -101,8 +112,6 @@ def _project_lines(state: RunState) -> Iterator[str]:
         fields = {
             "inputs": "every file" if setup.inputs is None else ", ".join(setup.inputs) or "none",
             "network": network_of_setup(state) if state.contained else "",
-            "hosts": ", ".join(setup.allow_hosts),
-            "secrets": "" if state.untrusted else ", ".join(setup.secrets),
             "env": ", ".join(setup.env),
         }
         yield from (_field(name, value) for name, value in fields.items() if value)
@@ -112,20 +121,19 @@ def grant_lines(plan: Plan) -> Iterator[str]:
     """Yield the lines that name the granted files, paths and hosts, which are shown even under `-q`."""
     if copies := plan.state.chain.copy_files:
         yield one_line(f"Copied into the workspace: {', '.join(copies)}")
-    if (setup := plan.state.chain.setup) and setup.command:
-        hosts = _hosts(
-            plan.state.chain.segment_at(SETUP_INDEX).model_copy(
-                update={"network": network_of_setup(plan.state)}
-            )
-        )
-        secrets = "" if plan.state.untrusted else ", ".join(setup.secrets)
-        for kind, granted in (("hosts", hosts), ("secrets", secrets)):
-            if granted:
-                yield one_line(f"setup is granted the {kind}: {granted}")
+    yield from (one_line(f"{name} is granted the {kind}: {what}") for name, kind, what in _grants(plan))
+
+
+def _grants(plan: Plan) -> list[tuple[str, str, str]]:
+    state, found = plan.state, []
+    if (setup := state.chain.setup) and setup.command:
+        segment = state.chain.segment_at(SETUP_INDEX).model_copy(update={"network": network_of_setup(state)})
+        secrets = "" if state.untrusted else ", ".join(setup.secrets)
+        found += [("setup", "hosts", _hosts(segment)), ("setup", "secrets", secrets)]
     for step in plan.steps.values():
-        for kind, granted in (("paths", _paths(step)), ("hosts", _hosts(step.segment))):
-            if granted:
-                yield one_line(f"{step.segment.name} is granted the {kind}: {granted}")
+        name = step.segment.name
+        found += [(name, "paths", _paths(step)), (name, "hosts", _hosts(step.segment))]
+    return [(name, kind, what) for name, kind, what in found if what]
 
 
 def _field(name: str, value: str) -> str:
@@ -180,8 +188,6 @@ def _step_fields(state: RunState, step: Step) -> Iterator[tuple[str, str]]:
     else:
         yield "run", step.command.strip()
     yield "redlines", ", ".join(segment.deny_commands)
-    yield "paths", _paths(step)
-    yield "hosts", _hosts(segment)
     yield "env", ", ".join(segment.env)
     yield "limits", ", ".join(_segment_limits(segment))
     if segment.is_check and not segment.recheck:
