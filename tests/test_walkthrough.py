@@ -19,8 +19,8 @@ COMMANDS = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", PAGE)).splitlines()
 def adds(kind, body):
     return bash(
         f"printf '\\n\\ndef ensure_{kind}(s):\\n    return {body}\\n' >> six.py; "
-        f'printf \'\\n\\ndef test_ensure_{kind}():\\n    assert six.ensure_{kind}("ab") == {kind}(["ab"])\\n\''
-        " >> test_six.py"
+        f"printf '\\n\\ndef test_ensure_{kind}():\\n' >> test_six.py; "
+        f"""echo '    assert six.ensure_{kind}("ab") == {kind}(["ab"])' >> test_six.py"""
     )
 
 

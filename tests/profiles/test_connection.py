@@ -67,9 +67,6 @@ def test_only_the_variables_that_a_profile_names_are_taken(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
-        ("CLAUDE_CODE_USE_BEDROCK", "1", "Bedrock"),
-        ("CLAUDE_CODE_USE_VERTEX", "true", "Vertex"),
-        ("CLAUDE_CODE_USE_FOUNDRY", "1", "Foundry"),
         ("ANTHROPIC_AUTH_TOKEN", "${CCR_TEST_UNSET}", "CCR_TEST_UNSET"),
         ("ANTHROPIC_AUTH_TOKEN", f"{KEY}\r\nX-More: 1", "line break"),
         ("ANTHROPIC_AUTH_TOKEN", f"{KEY}\u200b", "ASCII"),
@@ -87,6 +84,25 @@ def test_a_profile_that_a_chain_cannot_use_is_refused_without_its_key(name, valu
     with pytest.raises(ProfileError, match=cause) as caught:
         connection(**{name: value})
     assert KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("cloud", "env", "cause"),
+    [
+        ("BEDROCK", {}, "needs AWS_REGION"),
+        ("BEDROCK", {"AWS_REGION": "example.com/#"}, "needs AWS_REGION"),
+        ("BEDROCK", {"AWS_REGION": "us-east-1"}, "the extra `aws`"),
+        ("VERTEX", {}, "needs ANTHROPIC_VERTEX_PROJECT_ID"),
+        ("VERTEX", {"ANTHROPIC_VERTEX_PROJECT_ID": "shop"}, "the extra `gcp`"),
+        ("FOUNDRY", {}, "needs ANTHROPIC_FOUNDRY_RESOURCE"),
+        ("FOUNDRY", {"ANTHROPIC_FOUNDRY_RESOURCE": "shop"}, "Entra ID"),
+    ],
+)
+def test_a_cloud_profile_that_lacks_something_is_told_what(monkeypatch, tmp_path, cloud, env, cause):
+    monkeypatch.setattr("os.environ", {"AWS_CONFIG_FILE": str(tmp_path / "none")})
+    monkeypatch.setattr("profiles.clouds.find_spec", lambda _: None)
+    with pytest.raises(ProfileError, match=cause):
+        connection(**{f"CLAUDE_CODE_USE_{cloud}": "1"}, **env)
 
 
 def test_a_cloud_that_is_switched_off_is_no_obstacle():

@@ -133,7 +133,7 @@ def test_a_capability_from_outside_compose_fails_the_start(generate):
     assert "Failed to connect" in box.fetch(box.allowed.url)
 
 
-def test_the_check_at_start_names_an_engines_socket_and_a_workspace_out_of_reach(box):
+def test_the_check_at_start_names_an_engines_socket_a_lost_mount_and_a_workspace_out_of_reach(box):
     def check(*options):
         command = ["/opt/ccr/bin/python", "-I", "-m", "containers.devcontainer.check"]
         run = ["docker", "run", "--rm", "--network=none", "--cap-drop=ALL", *options]
@@ -141,7 +141,15 @@ def test_the_check_at_start_names_an_engines_socket_and_a_workspace_out_of_reach
 
     stand_in = check(f"--volume={box.repo}/README.md:/run/docker.sock")
     assert (stand_in.returncode, "the engine's socket" in stand_in.stderr) == (1, True)
-    foreign = check(f"--volume={box.repo}:/workspace", "--user=4242")
+    recipe, workspace = box.repo / ".devcontainer", f"--volume={box.repo}:/workspace"
+    mounts = [f"--volume={recipe}:/workspace/.devcontainer:ro", f"--volume={recipe}:/run/ccr:ro"]
+    mounts += (
+        f"--volume={recipe / name}:/etc/claude-code/{name}:ro"
+        for name in ("policy.json", "managed-settings.json")
+    )
+    lost = check(workspace, *mounts[1:])
+    assert (lost.returncode, ".devcontainer is not mounted read-only" in lost.stderr) == (1, True)
+    foreign = check(workspace, *mounts, "--user=4242")
     assert (foreign.returncode, "cannot write to the workspace" in foreign.stderr) == (0, True)
     assert "cannot write to the workspace" not in box.log
 

@@ -2,7 +2,7 @@ import gzip
 import http.client
 import json
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -98,6 +98,24 @@ def test_an_event_reaches_the_agent_before_the_answer_ends(gateway_to, serve):
         assert response.read(len(START)) == START
         received.set()
         assert response.read() == END
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_a_request_that_the_agent_gives_up_is_closed_at_the_provider(gateway_to, serve, has_begun):
+    asked, closed = threading.Event(), threading.Event()
+
+    def answer(handler):
+        if has_begun:
+            handler.start_stream()
+            handler.chunk(START)
+        asked.set()
+        with suppress(OSError):
+            handler.connection.recv(1)
+        closed.set()
+
+    with start_asking(gateway_to(serve(answer))):
+        assert asked.wait(20) and not closed.wait(0.2)
+    assert closed.wait(20)
 
 
 def test_tokens_add_up_over_streamed_and_plain_answers(gateway_to, serve, seen):
