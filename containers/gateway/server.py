@@ -19,7 +19,7 @@ from containers.errors import SandboxError
 from containers.gateway.bodies import BodyReader, parse_json
 from containers.gateway.config import GatewayConfig
 from containers.gateway.egress import EgressRoute
-from containers.gateway.model import MODEL_PATHS, ModelRoute
+from containers.gateway.model import ModelRoute
 from containers.gateway.network import Network
 from containers.gateway.observations import Usage
 from containers.gateway.wire import HttpError, Peer
@@ -58,6 +58,21 @@ class Gateway:
     def requests(self) -> int:
         """How many model requests were let through."""
         return self._model.requests
+
+    @property
+    def answers(self) -> int:
+        """How many of them were answered whole."""
+        return self._model.answers
+
+    @property
+    def waited(self) -> float:
+        """The seconds that were lost to the provider's trouble, the present wait included."""
+        return self._model.waiter.waited if self._model.waiter else 0
+
+    @property
+    def in_trouble(self) -> bool:
+        """Whether the latest request met trouble that a wait may cure."""
+        return bool(self._model.waiter and self._model.waiter.in_trouble)
 
     def __enter__(self) -> Self:
         _allow_open_files()
@@ -163,7 +178,7 @@ class Gateway:
         path = request.target.partition(b"?")[0]
         if request.method == b"CONNECT" or not path.startswith(b"/"):
             await self._egress.serve(client, request)
-        elif request.method == b"POST" and path in MODEL_PATHS:
+        elif request.method == b"POST" and self._model.match(request):
             await self._model.serve(client, request)
         elif request.method == b"POST" and hmac.compare_digest(path, self.guard_path.encode()):
             await self._guard(client)

@@ -11,7 +11,7 @@ import click
 from executor.cli.root import root
 from executor.cli.terminal import output
 from executor.debug_log import is_debugging, start_debug_log
-from executor.errors import EXPECTED_ERRORS, CcrError
+from executor.errors import EXPECTED_ERRORS, explain
 from executor.escaping import plain
 
 
@@ -35,7 +35,8 @@ def run(args: list[str]) -> int:
 
 def _report(args: list[str]) -> int:
     prints_json = "--json" in args and (
-        args[0] in ("run", "chain", "batch") or args[:2] == ["runs", "resume"]
+        args[0] in ("run", "chain", "batch")
+        or (args[0] == "runs" and args[1] in ("resume", "continue", "wait"))
     )
     objects_before = output.json_objects_printed
     try:
@@ -49,7 +50,7 @@ def _report(args: list[str]) -> int:
         click.echo(plain(usage.getvalue()), err=True, nl=False)
         message, code = error.format_message(), error.exit_code
     except (*EXPECTED_ERRORS, KeyboardInterrupt, click.Abort) as error:
-        message, code = _explain(error)
+        message, code = explain(error) if isinstance(error, EXPECTED_ERRORS) else ("Interrupted.", 130)
         click.echo(f"ccr: {plain(message)}", err=True)
     except Exception as error:
         message, code = _report_crash(error), 1
@@ -72,14 +73,6 @@ def _report_crash(error: BaseException) -> str:
 def _report_crash_in_thread(crash: threading.ExceptHookArgs) -> None:
     if crash.exc_value and not isinstance(crash.exc_value, SystemExit):
         _report_crash(crash.exc_value)
-
-
-def _explain(error: BaseException) -> tuple[str, int]:
-    if isinstance(error, click.Abort | KeyboardInterrupt):
-        return "Interrupted.", 130
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
-    return str(error), error.exit_code if isinstance(error, CcrError) else 2
 
 
 def _flush() -> None:

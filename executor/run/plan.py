@@ -1,6 +1,7 @@
 """Checks everything that a run needs before anything starts. Planning changes nothing."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,12 +13,15 @@ from executor.chain.schema import SETUP_INDEX
 from executor.errors import REFUSALS, UsageError
 from executor.run import segment_order
 from executor.run.allow_paths import grant_paths
+from executor.run.cost import stopped_by_own_cap
+from executor.run.follow_up import denials, go_back, granted_note, working_segment
 from executor.run.guard_policy import allowed_tools, check_command
 from executor.run.merge_rules import rechecked_reviews
 from executor.run.record import events
+from executor.run.record.amendments import amended
 from executor.run.record.findings import with_findings
 from executor.run.record.redaction import original_chain, original_input, redacted_edits
-from executor.run.record.state import RunState
+from executor.run.record.state import Amendment, RunState
 from executor.run.record.store import Record
 from executor.run.request import NOTHING_TO_KEEP, RunRequest, new_state
 from executor.run.setup.detection import awaits_detection, detect_for, files_of
@@ -51,8 +55,14 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
     catalog = load_catalog()
     chosen: dict[str, Profile] = {}
 
-    def profile_of(index: int) -> Profile:
-        name = request.profile or loaded.chain.segments[index].profile
+    def profiles_of(index: int) -> list[Profile]:
+        segment, earlier = loaded.chain.segments[index], request.follows
+        first = request.profile or (earlier.profiles[index] if earlier else segment.profile)
+        return list(
+            map(look_up, (first, *(earlier.fallbacks.get(index, ()) if earlier else segment.fallback)))
+        )
+
+    def look_up(name: str | None) -> Profile:
         if not name and not catalog.default:
             raise ProfileError(
                 "No profile is named. Add `profile:`, pass --profile, or run `ccr default NAME`."
@@ -62,7 +72,7 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
             chosen[name] = choose(catalog, name)
         return chosen[name]
 
-    steps = _steps(state, profile_of, loaded.where)
+    steps = _steps(state, profiles_of, loaded.where)
     warnings = [
         *(loaded.warnings_if_isolated if state.untrusted else loaded.warnings),
         *catalog.warnings,
@@ -71,8 +81,20 @@ def plan_run(request: RunRequest, choose: Callable[[Catalog, str], Profile] = Ca
     return _plan(Record(home, state), state, steps, request.input, request.auto, warnings)
 
 
-def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = None) -> Plan:
-    """Plan the rest of a recorded run. `input` is needed only if the record lacks it, or a secret in it."""
+def plan_resume(
+    record: Record,
+    *,
+    auto: bool,
+    keep: bool,
+    input: str | None = None,
+    amendment: Amendment | None = None,
+    max_wait: float | None = None,
+    note: str | None = None,
+) -> Plan:
+    """Plan the rest of a recorded run. `input` is needed only if the record lacks it, or a secret in it.
+
+    With a `note`, even an empty one, the chain goes back to the segment that does the work.
+    """
     catalog = load_catalog()
     if keep and not record.state.isolated:
         raise UsageError(NOTHING_TO_KEEP)
@@ -80,17 +102,39 @@ def plan_resume(record: Record, *, auto: bool, keep: bool, input: str | None = N
         update={"chain": original_chain(record), "keep": record.state.keep or keep}
     )
     state.chain = with_findings(state.chain, state.recipe)
+    if max_wait is not None:
+        state.max_wait = max_wait
+    denied = denials(record) if amendment and (amendment.allow_hosts or amendment.network) else []
+    if amendment:
+        amend(state, amendment)
+    if note is not None:
+        go_back(state, working_segment(state), note)
+    elif denied and segment_order.next_index(state) is None:
+        go_back(state, denied[0][0].index, granted_note(host for _, host in denied))
     if has_segments_left := segment_order.next_index(state) is not None:
         input = original_input(record, input)
         _require_answers(record)
+    else:
+        with suppress(UsageError):  # It is needed only if the user sends the chain back at the last pause.
+            input = original_input(record, input)
     if keep or has_segments_left:
         state.withdraw_approval()
     steps = _steps(
         state,
-        lambda index: catalog.resolve(state.profiles[index]),
+        lambda index: list(map(catalog.resolve, (state.profiles[index], *state.fallbacks.get(index, ())))),
         LoadedChain(state.chain, [], None).where,
     )
     return _plan(record, state, steps, input, auto, redacted_edits(state))
+
+
+def amend(state: RunState, amendment: Amendment) -> None:
+    if amendment.profile:
+        amendment.profile = load_catalog().resolve(amendment.profile).qualified
+        state.profiles = dict.fromkeys(state.profiles, amendment.profile)
+    if amendment.max_cost_usd:
+        amendment.segment_cap = stopped_by_own_cap(state)
+    state.amendments = [*state.amendments, amendment]
+    state.chain = amended(state.chain, [amendment])
 
 
 def with_detection(plan: Plan, workspace: IsolatedWorkspace, emit: events.Emit) -> Plan:
@@ -100,11 +144,19 @@ def with_detection(plan: Plan, workspace: IsolatedWorkspace, emit: events.Emit) 
         return plan
     for text in detect_for(state, files_of(workspace, workspace.commits.base)):
         emit(events.Warned(text))
-    steps = {index: replace(step, segment=state.chain.segments[index]) for index, step in plan.steps.items()}
-    for step in (*steps.values(), *_setup_steps(state)):
+    plan = with_current_segments(plan)
+    for step in (*plan.steps.values(), *_setup_steps(state)):
         if isinstance(step, CommandStep):
             check_command(step, state)
-    return replace(plan, steps=steps)
+    return plan
+
+
+def with_current_segments(plan: Plan) -> Plan:
+    """Bring the steps up to date with the state's chain."""
+    segments = plan.state.chain.segments
+    return replace(
+        plan, steps={index: step.for_segment(segments[index]) for index, step in plan.steps.items()}
+    )
 
 
 def _setup_steps(state: RunState) -> list[CommandStep]:
@@ -132,18 +184,34 @@ def plan_merge(record: Record) -> Plan:
     return Plan(record, state, steps, find_claude())
 
 
+def plan_shell(record: Record) -> Plan:
+    return Plan(record, record.state.model_copy(update={"chain": original_chain(record)}), {}, find_claude())
+
+
 def _plan(
     record: Record, state: RunState, steps: dict[int, Step], text: str | None, auto: bool, warnings: list[str]
 ) -> Plan:
     paths = [path for step in steps.values() for path in step.paths]
+    agents = {index: step for index, step in steps.items() if isinstance(step, AgentStep)}
     looked_up = {
         "paths": state.paths | {str(path.path): str(path.resolved) for path in paths},
-        "profiles": {index: step.profile for index, step in steps.items() if isinstance(step, AgentStep)},
+        "profiles": {index: step.profile for index, step in agents.items()},
+        "fallbacks": {
+            index: [each.profile for each in step.fallbacks]
+            for index, step in agents.items()
+            if step.fallbacks
+        },
     }
     extensions = _extensions(state)
     warnings = [
         *warnings,
         *extensions.warnings,
+        *(
+            text
+            for step in agents.values()
+            for each in (step, *step.fallbacks)
+            for text in each.connection.warnings
+        ),
         *(path.warning for path in paths if path.warning),
         *_host_warnings(state, auto),
     ]
@@ -183,7 +251,7 @@ def _extensions(state: RunState) -> Extensions:
 
 
 def _steps(
-    state: RunState, profile_of: Callable[[int], Profile], where: Callable[[int, str], str]
+    state: RunState, profiles_of: Callable[[int], list[Profile]], where: Callable[[int, str], str]
 ) -> dict[int, Step]:
     """Look up each segment's profile and paths. Raises one UsageError that lists every problem."""
     steps: dict[int, Step] = {}
@@ -194,8 +262,12 @@ def _steps(
             paths = grant_paths(segment, state)
             if segment.uses_model:
                 key = "profile"
-                profile = profile_of(index)
-                steps[index] = AgentStep(segment, paths, profile.qualified, connect(profile))
+                first, *others = (
+                    AgentStep(segment, paths, each.qualified, connect(each)) for each in profiles_of(index)
+                )
+                steps[index] = replace(
+                    first, fallbacks=tuple(replace(each, is_fallback=True) for each in others)
+                )
             else:
                 key = "run"
                 steps[index] = step = CommandStep(segment, paths)

@@ -1,5 +1,6 @@
 """How a run ended: for a person, with the next command to type, and as the `--json` object."""
 
+import shlex
 from collections.abc import Iterator
 
 import click
@@ -10,9 +11,10 @@ from executor.cli.views.attempt import denied_hosts, evidence_section, findings_
 from executor.escaping import one_line, plain
 from executor.run import segment_order
 from executor.run.cost import cap_reached
+from executor.run.follow_up import denials, working_segment
 from executor.run.record.store import Record
 from executor.run.summary import last_answer, refusal, summarize
-from executor.wording import COST_LABEL, duration, listed
+from executor.wording import COST_LABELS, duration, listed
 
 
 def print_refusal(command: str, message: str, exit_code: int) -> None:
@@ -29,13 +31,13 @@ def print_summary(record: Record, *, as_json: bool, answer: bool = False, hints:
     if as_json:
         print_json(summarize(record))
     outcome = record.state.outcome
-    for line in _results(record, answer):
+    for line in result_lines(record, answer):
         say(line, err=as_json)
     for line in outcome_lines(record, hints=hints):
         say(line, err=as_json or bool(outcome and outcome.exit_code))
 
 
-def _results(record: Record, answer: bool) -> Iterator[str]:
+def result_lines(record: Record, answer: bool) -> Iterator[str]:
     state = record.state
     done = [attempt for attempt in state.attempts if attempt.status == "done"]
     speakers = [attempt for attempt in segment_order.finished(state)[-1:] if answer and attempt.used_model]
@@ -77,12 +79,22 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     totals += wording.spending(state.tokens, state.cost_usd)
     blocked = sum(attempt.blocked for attempt in state.attempts)
     line = f"Run {state.id}: {', '.join(totals)}"
-    if state.cost_usd is not None:
-        line += f" ({COST_LABEL})"
+    if state.cost_source:
+        line += f" ({COST_LABELS[state.cost_source]})"
     yield f"{line}, {blocked} blocked" if blocked else line
     if state.opened:
         branch = f", on the branch {state.location.branch}" if state.location.branch else ""
         yield one_line(f"The work is in {state.location.root}{branch}.")
+    if state.follows:
+        yield f"It continues run {state.follows}."
+    for each in state.amendments:
+        given = each.model_dump(
+            include={"profile", "max_cost_usd", "allow_hosts", "network"}, exclude_defaults=True
+        )
+        changes = (
+            f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in given.items()
+        )
+        yield one_line(f"You amended it: {'; '.join(changes)}.")
     if state.saved:
         in_place = not state.isolated
         what = "The run deleted or overwrote these, now" if in_place else "Not committed, but"
@@ -90,7 +102,9 @@ def outcome_lines(record: Record, *, hints: bool = True) -> Iterator[str]:
     if state.leftovers:
         yield leftovers_line(state.leftovers)
     if hints:
-        yield from (f"  {f'ccr runs {verb} {state.id}':<26} {why}" for verb, why in _next_commands(record))
+        for words, why in _next_commands(record):
+            verb, _, options = words.partition(" ")
+            yield one_line(f"  {f'ccr runs {verb} {state.id} {options}'.strip():<26} {why}")
 
 
 def leftovers_line(paths: list[str]) -> str:
@@ -101,13 +115,20 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
     state, outcome = record.state, record.state.outcome
     if outcome is None or state.discarded:
         return
+    if outcome.exit_code and (hosts := [shlex.quote(f"--allow-host={host}") for _, host in denials(record)]):
+        yield f"resume {' '.join(hosts)}", "grant what was denied"
+    if outcome.reason in ("review", "question", "protected") and working_segment(state) is not None:
+        yield "continue -i TEXT", "answer it" if outcome.reason == "question" else "say what to change"
     if (left := segment_order.next_index(state)) is None:
         if outcome.reason in ("error", "stopped", "signal"):
             yield "resume", "finish the run"
-    elif outcome.status != "merged" and not (state.chain.segments[left].uses_model and cap_reached(state)):
+    elif outcome.status != "merged" and state.chain.segments[left].uses_model and cap_reached(state):
+        yield f"resume --max-cost-usd {(state.cost_usd or 0) * 2:.2g}", "go on under a higher cap"
+    elif outcome.status != "merged":
         yield "resume", f"go on from {one_line(state.chain.segments[left].name)}"
     if state.opened and state.isolated:
         yield "diff", "read the work"
+        yield "shell", "look inside"
         if not state.untrusted:
             yield "merge", "take it"
         yield "discard", "drop it"

@@ -9,6 +9,7 @@ from pathlib import Path
 from executor.chain.load import check_input, load_chain
 from executor.chain.schema import Chain
 from executor.errors import UsageError
+from executor.run.record.amendments import amended
 from executor.run.record.findings import with_findings
 from executor.run.record.state import RunState
 from executor.run.record.store import Record, refuse_unknown_keys
@@ -32,7 +33,9 @@ def original_chain(record: Record) -> Chain:
         )
     problem = "it has changed since"
     try:
-        chain = with_findings(load_chain(Path(state.chain_file)).chain, state.recipe)
+        chain = amended(
+            with_findings(load_chain(Path(state.chain_file)).chain, state.recipe), state.amendments
+        )
         if _matches(state.chain.model_dump(), chain.model_dump()):
             return chain
     except UsageError:
@@ -68,7 +71,11 @@ def original_input(record: Record, given: str | None) -> str | None:
 
 def redacted_edits(state: RunState) -> list[str]:
     """Return a warning if a prompt or note typed at a pause held a secret, which cannot be recovered."""
-    typed = {"prompts": "".join(state.prompts.values()), "note": state.note or ""}
+    typed = {
+        "prompts": "".join(state.prompts.values()),
+        "note": state.note or "",
+        "follow_ups": "".join(each.note for each in state.follow_ups),
+    }
     if any(_was_redacted(state, part, text) for part, text in typed.items()):
         return [f"A prompt or a note that you typed at a pause held a secret. The model gets {MARK} there."]
     return []
