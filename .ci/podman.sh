@@ -16,12 +16,14 @@ tmp_dir = "$own/tmp"
 runtime = "$own/conda/bin/runc"
 conmon_path = ["$own/conda/bin/conmon"]
 END
+mkdir -p "$own/.config/containers"
+echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$own/.config/containers/policy.json" # for loading images
 export CONTAINERS_CONF="$own/containers.conf" PATH="$PATH:$own/conda/bin"
 
 if ! docker --host "unix://$rig/podman.sock" version >/dev/null 2>&1; then
     # The tests look for this password in a sandbox. Nothing connects to the address.
     proxy=http://engine:engines-own-password@127.0.0.1:9
-    ftp_proxy=$proxy HTTPS_PROXY=$proxy ALL_PROXY=$proxy setsid unshare -n \
+    HOME=$own ftp_proxy=$proxy HTTPS_PROXY=$proxy ALL_PROXY=$proxy setsid unshare -n \
         podman --root "$own/root" --runroot "$own/run" --storage-driver overlay \
         system service --time 0 "unix://$rig/podman.sock" >"$own/service.log" 2>&1 </dev/null &
     echo $! >"$rig/podman.pid"

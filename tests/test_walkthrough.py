@@ -69,7 +69,7 @@ def look_inside(tmux):
     tmux.enter("top")
     tmux.expect("PID USER")
     tmux("send-keys", "q")
-    wait_until(lambda: tmux.screen.rstrip().endswith("$"))
+    wait_until(lambda: tmux.screen.rstrip().endswith(("$", "#")))
     tmux.enter("exit")
 
 

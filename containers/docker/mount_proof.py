@@ -14,7 +14,7 @@ from containers.docker.sandbox import Config
 from containers.errors import SandboxError
 
 _STATUS = 97
-_SAID = re.compile(rb"ccr-mount (\d+)")
+_SAID = re.compile(rb"ccr-(?:mount (\d+)|program)")
 # -w alone would take a missing mount for a read-only one, wherever the user may not write anyway.
 _SCRIPT = rf"""
 table=$'\n'$(</proc/self/mountinfo)
@@ -33,6 +33,7 @@ for ((number = 0; $# && ${{#1}}; number++)); do
     shift 2
 done
 shift
+type -P -- "$1" >/dev/null || {{ echo ccr-program >&2; exit {_STATUS}; }}
 exec -- "$@"
 """
 
@@ -42,12 +43,17 @@ class MountProof:
         """Put the proof before the program that `config` starts."""
         self._mounts: Sequence[Config] = [each for each in config["HostConfig"]["Mounts"] if each["ReadOnly"]]
         expected = (word for each in self._mounts for word in (_kind(Path(each["Source"])), each["Target"]))
+        self._program = config["Entrypoint"][0]
         # With -p, bash runs no BASH_ENV and takes no function from the environment.
         config["Cmd"] = ["-p", "-c", _SCRIPT, "ccr", *expected, "", *config["Entrypoint"], *config["Cmd"]]
         config["Entrypoint"] = [bash]
 
     def check(self, status: int, first_output: bytes) -> None:
-        if status == _STATUS and (said := _SAID.match(first_output)) and int(said[1]) < len(self._mounts):
+        if status != _STATUS or not (said := _SAID.match(first_output)):
+            return
+        if not said[1]:
+            raise SandboxError(f"The container has no program {self._program}. Check its image.")
+        if int(said[1]) < len(self._mounts):
             raise SandboxError(
                 f"The engine did not mount {self._mounts[int(said[1])]['Target']} read-only, so nothing was "
                 f"started. Restart the engine, or choose another kind of file sharing. Or: {SHARING}"

@@ -31,6 +31,8 @@ class Provider:
     routes: str = ANTHROPIC_ROUTES
     """A pattern for the paths that are forwarded. If the path names the model, that is its group `model`."""
     signer: Signer | None = None
+    refusal_status: int | None = None
+    """Given in place of 401 and 403. On a cloud, Claude Code retries one of the two for over a minute."""
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,8 @@ class Exchange:
             self._counter.read(whole)
         whole = mask.outside_model_text(whole) if status < 300 else mask.everywhere(whole)
         self._finish(is_answer=status < 300)
+        if status in (401, 403):
+            status = self._upstream.refusal_status or status
         is_final = status in (401, 403) or (status == 429 and waiter is not None)
         try:
             await self._client.answer(status, _answer_headers(answer, mask, is_final), whole)

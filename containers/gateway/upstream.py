@@ -29,7 +29,7 @@ class Upstream:
         self._headers = {name.lower().encode(): value.encode() for name, value in provider.headers.items()}
         if self._proxy and not url.tls:
             self._headers |= self._proxy.proxy_login()
-        self.signer = provider.signer
+        self.signer, self.refusal_status = provider.signer, provider.refusal_status
         self.mask = self._mask_with({})
         self._idle: list[tuple[float, Peer]] = []
 

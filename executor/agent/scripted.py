@@ -159,6 +159,9 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # a segment may be stopped at any moment
             super().handle()
 
+    def do_GET(self) -> None:
+        self._send(404, "text/plain", "Only the model's routes are here.")
+
     def do_POST(self) -> None:
         size = int(self.headers.get("content-length", 0))
         if len(raw := self.rfile.read(size)) < size:

@@ -78,8 +78,10 @@ def run_in_foreground(loop: Loop, plan: Plan, audience: Audience) -> int:
                     notify_meanwhile(plan.record, audience.notify)
 
             outcome = loop(plan, show, None if plan.auto else TerminalApprover(view), stop)
-        log.end()
-        print_summary(plan.record, as_json=audience.as_json, answer=plan.auto, hints=audience.hints)
+        try:
+            print_summary(plan.record, as_json=audience.as_json, answer=plan.auto, hints=audience.hints)
+        finally:
+            log.end()
     return outcome.exit_code
 
 

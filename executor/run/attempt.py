@@ -60,7 +60,8 @@ def run_check_on(
     """
     state, step = context.state, context.plan.steps[index]
     assert isinstance(step, CommandStep)
-    if kind != "baseline" and ran_before_any_model(state, index):
+    a_model_ran = any(each.used_model for each in state.attempts)
+    if kind != "baseline" and a_model_ran and ran_before_any_model(state, index):
         step = step.without_grants()
     attempt = segment_order.new_attempt(state, index, kind)
     attempt.ran_on, attempt.about = commit, about

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from executor.errors import UsageError
 from executor.run import segment_order
+from executor.run.follow_up import denials
 from executor.run.record.lookup import describe
-from executor.run.record.state import Outcome, RunState
+from executor.run.record.state import Amendment, Outcome, RunState
 from executor.run.record.store import Record, RunIsLive
 from executor.run.recovery import require_whole_record
 from executor.run.user_edits import seal_edits
@@ -14,11 +15,13 @@ from executor.workspace.kinds.table import workspace_at
 from executor.workspace.protocol import Workspace
 
 
-def final_outcome(record: Record) -> Outcome | None:
+def final_outcome(record: Record, amendment: Amendment | None = None) -> Outcome | None:
     """Return the run's outcome if `resume` has nothing left to do, or else None."""
     state = record.state
     require_not_discarded(state)
     nothing_left = not state.opened and segment_order.next_index(state) is None
+    if amendment and amendment.opens_network and denials(record):
+        nothing_left = False
     return state.outcome if nothing_left or is_merged(state) else None
 
 

@@ -104,7 +104,7 @@ def plan_resume(
     state.chain = with_findings(state.chain, state.recipe)
     if max_wait is not None:
         state.max_wait = max_wait
-    denied = denials(record) if amendment and (amendment.allow_hosts or amendment.network) else []
+    denied = denials(record) if amendment and amendment.opens_network else []
     if amendment:
         amend(state, amendment)
     if note is not None:

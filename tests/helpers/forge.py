@@ -19,7 +19,7 @@ class Forge(Server):
         user.git(repo, "config", f"url.{self.bare.as_uri()}.insteadOf", f"{ADDRESS}.git")
         user.git(repo, "push", "-qu", "origin", "main")
         user.env |= {"GH_TOKEN": TOKEN, "GH_HOST": "github.localhost", "NO_PROXY": "127.0.0.1"}
-        user.env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), self.url)
+        user.env["HTTP_PROXY"] = self.url
 
     def git(self, *args):
         return self.user.git(self.bare, *args)

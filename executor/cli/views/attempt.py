@@ -91,7 +91,9 @@ def findings_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINE
 
 def denied_hosts(record: Record, attempt: Attempt) -> list[str]:
     tried = (event for event in record.events(attempt) if isinstance(event, events.HostTried))
-    return list(dict.fromkeys(wording.denial(event) for event in tried if not event.allowed))
+    granted = record.state.segment_of(attempt).allow_hosts if attempt.kind != "recheck" else ()
+    denied = (event for event in tried if not event.allowed and event.rule not in granted)
+    return list(dict.fromkeys(map(wording.denial, denied)))
 
 
 def _section(name: str, entries: list[str], most: int | None) -> Iterator[str]:

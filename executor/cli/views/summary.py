@@ -115,8 +115,11 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
     state, outcome = record.state, record.state.outcome
     if outcome is None or state.discarded:
         return
-    if outcome.exit_code and (hosts := [shlex.quote(f"--allow-host={host}") for _, host in denials(record)]):
-        yield f"resume {' '.join(hosts)}", "grant what was denied"
+    hosts = " ".join(shlex.quote(f"--allow-host={host}") for _, host in denials(record))
+    if hosts and outcome.exit_code:
+        yield f"resume {hosts}", "grant what was denied"
+    elif hosts and outcome.reason == "no-changes" and working_segment(state) is not None:
+        yield f"continue {hosts}", "grant what was denied"
     if outcome.reason in ("review", "question", "protected") and working_segment(state) is not None:
         yield "continue -i TEXT", "answer it" if outcome.reason == "question" else "say what to change"
     if (left := segment_order.next_index(state)) is None:

@@ -17,6 +17,7 @@ def provider_for(connection: Connection) -> Provider:
     return replace(
         provider,
         routes=bedrock_routes(cloud.region) if on_aws else vertex_routes(cloud.project, cloud.region),
+        refusal_status=401 if on_aws else 403,
         signer=None if env is None else _signer(on_aws, frozenset(env.items()), cloud.region),
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from executor.chain.schema import Chain, Segment, Setup
+from executor.chain.values import HostEntry
 from executor.run.record.state import Amendment
 
 
@@ -26,8 +27,8 @@ def _cap(chain: Chain, amendment: Amendment) -> float | None:
     return chain.max_cost_usd and max(chain.max_cost_usd, amendment.max_cost_usd or 0)
 
 
-def _hosts(part: Segment | Setup, amendment: Amendment) -> tuple[str, ...]:
-    return (*part.allow_hosts, *(host for host in amendment.allow_hosts if host not in part.allow_hosts))
+def _hosts(part: Segment | Setup, amendment: Amendment) -> tuple[HostEntry, ...]:
+    return tuple(dict.fromkeys([*part.allow_hosts, *map(HostEntry, amendment.allow_hosts)]))
 
 
 def _setup(setup: Setup, amendment: Amendment) -> Setup:

@@ -215,6 +215,10 @@ class Amendment(Stored):
     allow_hosts: list[str] = Field(default_factory=list)
     network: Literal["none", "setup", "public"] | None = None
 
+    @property
+    def opens_network(self) -> bool:
+        return bool(self.allow_hosts or self.network)
+
 
 class FollowUp(Stored):
     """The user sent the chain back to a segment."""

@@ -222,9 +222,9 @@ class AgentRunner:
             return Halt("error", f"Claude Code ended with exit status {ended.code}.\n{stderr}")
         if result.out_of_turns:
             return Halt("limit", f"It reached its max_turns ({self._segment.max_turns}).")
-        return Halt(
-            "error", f"The provider of {self._step.profile} said: {self._record.excerpt(result.text)}"
-        )
+        # What Claude Code puts first is advice about its own credentials, which are only placeholders here.
+        said = result.text[max(result.text.find("API Error: "), 0) :]
+        return Halt("error", f"The provider of {self._step.profile} said: {self._record.excerpt(said)}")
 
     def _read_verdict(self) -> None:
         attempt, text = self._attempt, notes.read(self._context.workspace.location, "verdict")

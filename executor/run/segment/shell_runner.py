@@ -37,8 +37,11 @@ def run_shell(context: RunContext, request: ShellRequest, console: Console) -> i
     step = CommandStep(Segment.model_validate({"name": "shell", "run": "shell", **grants}), ())
     # It is not recorded as an attempt, since it is no part of the chain.
     attempt = Attempt(number=len(state.attempts) + 1, index=0, name="shell", attempt=1)
-    env = {"TERM": os.environ.get("TERM", "xterm"), "PS1": rf"ccr {state.id}:\w\$ "} if console.size else {}
-    own_shell = ["cmd"] if sys.platform == "win32" else ["bash", "--norc"]
+    env = {"TERM": os.environ.get("TERM", "xterm")} if console.size else {}
+    prompt = (
+        rf"PS1=ccr {state.id}:\w\$ "  # The shells that start this one would drop it from the environment.
+    )
+    own_shell = ["cmd"] if sys.platform == "win32" else ["env", prompt, "bash", "--norc"]
     context.prepare_backend()
     try:
         with Sandbox(context, step, attempt) as sandbox, ExitStack() as published:

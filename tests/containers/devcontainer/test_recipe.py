@@ -99,7 +99,8 @@ def test_the_archive_runs_the_guard_and_the_gateway_on_the_listed_packages_alone
     sources = "".join(path.read_text(encoding="utf-8") for path in user.tmp.rglob("*.py"))
     imported = set(re.findall(r"(?m)^ *(?:from (?=\S+ import)|import )(\w+)", sources))
     outside = imported - {"containers", "executor", "guard", *sys.stdlib_module_names}
-    assert outside == set(PACKAGES) - {"claude-agent-sdk"}
+    only_for_clouds = {"botocore", "google"}
+    assert outside - only_for_clouds == set(PACKAGES) - {"claude-agent-sdk"}
     code = "import containers.devcontainer.serve as s, guard.judge as j; print(s.__file__, j.__file__)"
     assert user.run(sys.executable, "-c", code, cwd=user.tmp / "src").stdout.count(str(user.tmp)) == 2
 

@@ -7,7 +7,7 @@ from executor.chain.verdict import read_verdict
 
 def compose(prompt="Task", review=False, **given):
     nothing = {"input": None, "previous": "", "outputs": {}, "changed": ()}
-    return compose_prompt(Segment(prompt=prompt, review=review), **nothing | given)
+    return compose_prompt(Segment(prompt=prompt, review=review), **nothing | given).whole
 
 
 def test_placeholders_are_filled_with_or_without_spaces():

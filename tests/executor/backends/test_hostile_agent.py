@@ -195,7 +195,7 @@ def test_a_flood_of_output_leaves_the_record_capped_and_its_end_for_the_next_pro
     flood = sh(f"yes {'x' * 999} | head -c {3 * LOG_LIMIT}; echo; echo the last line")
     run = boxed.run(flood, {"name": "next", "prompt": "{{prev.output}}"}, args=["-q"]).ended(0, "no-changes")
     recorded = sum(path.stat().st_size for path in (user.ccr_home / "runs").rglob("*") if path.is_file())
-    assert LOG_LIMIT / 2 < recorded < LOG_LIMIT + 2**20
+    assert LOG_LIMIT / 2 < recorded < 1.25 * LOG_LIMIT + 2**20  # The transcript, and the run's log.
     assert "the last line" in model.requests[0].prompt
     assert len(model.requests[0].prompt) < 50_000
     assert "too long" in run.stderr

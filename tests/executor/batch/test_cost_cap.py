@@ -31,15 +31,15 @@ def test_no_order_of_events_passes_the_cap_by_more_than_a_request_a_slot(cap, ch
             running.append((share, *jobs.pop()))
         if not running:
             break
-        share, need, cut_off, _ = running.pop(running[0][3] % len(running))
-        cost = min(need, share if cut_off else share + REQUEST)
+        share, need, lost, _ = running.pop(running[0][3] % len(running))
+        cost = min(need, share if lost else share + REQUEST)
         total += cost
-        cost_cap.settle(share, JobResult(), spent(None if cut_off else cost))
+        cost_cap.settle(share, JobResult(), JobResult(outcome="lost") if lost else spent(cost))
     assert total <= cap + slots * REQUEST + 1e-6
 
 
 def test_what_a_job_leaves_goes_to_the_next_and_what_is_unknown_does_not():
-    for ended, left in ((spent(1), 9), (spent(None), 5), (JobResult(outcome="lost"), 5), (JobResult(), 10)):
+    for ended, left in ((spent(1), 9), (JobResult(outcome="lost"), 5), (JobResult(), 10)):
         cost_cap = CostCap(12, None, [spent(2)])
         cost_cap.settle(cost_cap.reserve_budget(2, alone=True), JobResult(), ended)
         assert cost_cap.reserve_budget(1, alone=True) == left

@@ -33,7 +33,7 @@ def test_broken_repositories_stop_no_other(batches, user, model):
     assert agent.reached == dict.fromkeys([*good, "red"], 1)
     assert batch.cost_usd == pytest.approx(3 * CALL_COST * len(agent.reached))
     assert batch.tokens["input"] == 300 * len(agent.reached)
-    assert batch.stderr.index("hosts      example.com") < batch.stderr.index("started ")
+    assert batch.stderr.index("the hosts: example.com") < batch.stderr.index("started ")
     assert "There is no folder" in batch.runs[0]["message"] and batch.runs[0]["patch"] is None
     assert "\x1b" not in batch.stderr and not batches.containers()
     for entry in batch.runs[2:-1]:

@@ -82,7 +82,11 @@ def test_fix_until_green_hands_the_failures_to_a_second_attempt_and_merges(
         ("tests", 2, "pass"),
         ("review", 1, "pass"),
     ]
-    assert both.git("log", "--format=%s").splitlines() == ["[ccr chain] fix", "Plant a bug", "First commit"]
+    assert both.git("log", "--format=%s").splitlines() == [
+        "Ranges are off by one.",
+        "Plant a bug",
+        "First commit",
+    ]
     assert both.git("diff", "HEAD~2") == ""
 
 

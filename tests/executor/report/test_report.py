@@ -93,7 +93,7 @@ def test_the_page_tells_the_outcome_the_rounds_the_blocks_and_the_merged_diff(me
     assert record.state.outcome.commit in outcome
     assert f"Tokens {record.state.tokens.total:,}" in outcome.replace("Tokens", "Tokens ")
     assert re.search("Round 1 .* review needs-work .* Round 2 .* review #2 pass", section(page, "timeline"))
-    assert "Claude Code's estimate" in section(page, "timeline")
+    assert "at list prices" in section(page, "timeline")
     assert re.search("pass attempt 2 .* needs-work attempt 1, superseded", section(page, "findings"))
     assert section(page, "blocks").count("git push # COMMAND") == 2
     assert "Not recorded" in section(page, "egress")

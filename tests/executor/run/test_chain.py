@@ -1,5 +1,7 @@
 """A chain from its file to its merge."""
 
+import re
+
 import pytest
 
 from executor import __version__
@@ -117,10 +119,10 @@ def test_a_wrong_key_fails_at_once_in_the_providers_words_and_resumes_with_the_r
     assert (both.repo / "new.txt").exists()
 
 
-def test_an_api_retry_is_shown(host, model):
+def test_a_wait_for_the_provider_is_shown(host, model):
     answers = iter([Fail(529, "Overloaded"), Say("There.")])
     model.scripts = {"<edit>": [lambda _: next(answers)]}
-    assert "API error 529" in host.run(EDIT).ended(0, "no-changes").stderr
+    assert re.search("Waiting.*overloaded", host.run(EDIT).ended(0, "no-changes").stderr)
 
 
 def test_every_problem_is_named_with_its_line_before_any_model_call(host, model, user):

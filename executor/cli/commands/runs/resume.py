@@ -32,7 +32,7 @@ def resume(
     record, amendment = find_run(ccr_home(), run), amendment_from(flags)
 
     def plan() -> Plan:
-        if outcome := final_outcome(record):
+        if outcome := final_outcome(record, amendment):
             print_summary(record, as_json=audience.as_json)
             sys.exit(outcome.exit_code)
         return plan_resume(record, input=options.chosen_input(text, input_file), amendment=amendment, **flags)

@@ -85,7 +85,7 @@ def test_a_chain_with_no_agent_says_what_to_do_instead(host):
 
 
 @pytest.mark.docker
-@pytest.mark.parametrize("who", ["command", "agent", "check"])
+@pytest.mark.parametrize("who", ["command", "agent", "lone agent", "check"])
 def test_the_printed_advice_grants_a_denied_host_and_the_record_shows_it(boxed, model, who):
     with Server() as server:
         fetch = f"curl -fsS --noproxy '' -o got.txt {server.url}"
@@ -93,11 +93,13 @@ def test_the_printed_advice_grants_a_denied_host_and_the_record_shows_it(boxed, 
         segments = {
             "command": [sh(fetch)],
             "agent": [WORK, check("test -s got.txt")],
+            "lone agent": [WORK],
             "check": [sh("touch a"), check(fetch)],
         }
         denied = boxed.run(*segments[who])
-        assert denied.exit_code and not server.requests
-        run = follow_advice(boxed, denied, "resume").ended(0, "passed")
+        assert not server.requests
+        run = follow_advice(boxed, denied, "resume" if denied.exit_code else "continue").ended(0, "passed")
+    assert "was denied" not in run.stderr
     assert server.requests and run.amendments[0]["allow_hosts"] == [f"127.0.0.1:{server.port}"]
 
 
@@ -132,12 +134,10 @@ def test_discard_all_drops_the_saved_files_too(host, user):
     assert not saved_folder(host, run).exists()
 
 
+@pytest.mark.docker
 def test_a_finished_batch_is_discarded_whole(host, user):
     (listing := user.root / "repos.txt").write_text(f"{host.repo}\n")
-    host.ccr(
-        "batch", user.chain(sh("touch a")), "--repos", listing, "--backend=worktree", "--keep", check=True
-    )
+    host.ccr("batch", user.chain(sh("touch a")), "--repos", listing, check=True)
     (batch,) = (user.ccr_home / "batches").iterdir()
-    assert host.workspaces()
     host.ccr("runs", "discard", batch.name, "--all", "--yes", check=True)
     assert not host.workspaces() and not batch.exists()

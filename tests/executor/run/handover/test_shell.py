@@ -61,7 +61,7 @@ def test_it_is_a_real_terminal(boxed, user):
         tmux.enter("top")
         tmux.expect("PID USER")
         tmux("send-keys", "q")
-        wait_until(lambda: tmux.screen.rstrip().endswith("$"))
+        wait_until(lambda: tmux.screen.rstrip().endswith(("$", "#")))
         tmux.enter("exit 3")
         tmux.expect("status 3")
         tmux.enter("stty -a | grep -o ' icanon' | tr a-z A-Z")

@@ -1,5 +1,7 @@
 """`commit: squash` and `runs merge --squash`. The workspace's own tests cut it short at every step."""
 
+import json
+
 import pytest
 
 from executor.agent.scripted import Say
@@ -23,7 +25,7 @@ def test_several_seals_become_one_commit_by_the_user_with_the_agents_message(bot
     run = squashed(both, WORK, sh("touch b.txt", "more"), check("test -f a.txt")).ended(0, "passed")
     assert both.git("log", "--format=%H %an %cn", f"{start}..") == f"{run.commit} Test Test"
     assert both.git("log", "-1", "--format=%B") == f"Fix it\n\nCloses #77\n\nCcr-Run: {run.id}"
-    seals = user.ccr_home / "runs" / run.id / "seals.bundle"
+    (seals,) = (user.ccr_home / "runs" / run.id).rglob("seals.bundle")
     both.git("gc", "-q", "--prune=now")
     both.git("fetch", "-q", seals, "refs/heads/*:refs/seals/*")
     assert both.git("rev-list", "--count", "--glob=refs/seals", f"^{start}") == "2"
@@ -46,7 +48,8 @@ def test_on_a_moved_branch_the_commit_has_the_checked_tree_and_uncommitted_work_
     model.scripts = {"<work>": [write("a.txt"), meanwhile(move)]}
     run = squashed(host, WORK, check("test -f a.txt")).ended(0, "passed")
     assert host.git("log", "--format=%s").split("\n") == ["Fix the bug", "A commit", "First commit"]
-    assert host.git("diff", run.segments[-1]["ran_on"], "HEAD") == "" and run.rechecks == [("tests", "pass")]
+    checked = json.loads((user.ccr_home / "runs" / run.id / "run.json").read_text())["attempts"][-1]
+    assert checked["tree"] == host.git("rev-parse", "HEAD^{tree}") and run.rechecks == [("tests", "pass")]
     assert host.git("status", "--short").split() == ["M", "README.md", "A", "staged.txt"]
 
 

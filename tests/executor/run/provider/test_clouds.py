@@ -39,12 +39,19 @@ def test_a_chain_runs_and_the_credential_stays_outside(user, repo, backend_name,
     assert SECRET.encode() not in record + run.stderr.encode()
 
 
+class Revoked(Vertex):
+    def accepts(self, seen):
+        return False
+
+
 @pytest.mark.parametrize(
     ("kind", "broken", "words"),
     [
         (BedrockBySignature, {"AWS_PROFILE": "absent"}, "Signing in to AWS failed: ProfileNotFound"),
         (Vertex, {"GOOGLE_APPLICATION_CREDENTIALS": "/nonexistent"}, "gcloud auth"),
-        (BedrockByKey, {"AWS_BEARER_TOKEN_BEDROCK": "another-key"}, "403"),
+        (BedrockByKey, {"AWS_BEARER_TOKEN_BEDROCK": "another-key"}, "credential is wrong"),
+        (Foundry, {"ANTHROPIC_FOUNDRY_API_KEY": "another-key"}, "credential is wrong"),
+        (Revoked, {}, "credential is wrong"),
     ],
 )
 def test_a_credential_that_cannot_work_fails_at_once(user, repo, kind, broken, words):
@@ -53,7 +60,7 @@ def test_a_credential_that_cannot_work_fails_at_once(user, repo, kind, broken, w
         run = driver.run(WORK)
     assert run.exit_code == 1
     assert words in run.stderr
-    assert "Waiting" not in run.stderr
+    assert "Waiting" not in run.stderr and "retry 3" not in run.stderr
 
 
 @pytest.mark.parametrize(

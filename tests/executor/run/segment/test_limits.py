@@ -84,7 +84,7 @@ def test_the_chains_cap_spans_its_segments_and_survives_resume(host, model):
     host.run({"name": "a"}, {"name": "b"}, max_cost_usd=4.5 * CALL_COST).ended(1, "limit")
     assert len(model.requests) == 5
     run = host.resume().ended(1, "limit")
-    assert "the chain's max_cost_usd" in run.message and "ccr runs resume" not in run.stderr
+    assert "the chain's max_cost_usd" in run.message and f"resume {run.id} --max-cost-usd" in run.stderr
     assert len(model.requests) == 5
 
 
@@ -95,7 +95,7 @@ def test_calls_that_the_agents_own_code_makes_are_counted(both, model):
     model.scripts = {"<edit>": [bash(call)]}
     (segment,) = both.run({"name": "edit", "allow_tools": ["Bash"]}).ended(0, "no-changes").segments
     assert segment["tokens"]["input"] == 3 * INPUT_TOKENS
-    assert segment["cost_usd"] == pytest.approx(2 * CALL_COST)
+    assert segment["cost_usd"] == pytest.approx(3 * CALL_COST)
 
 
 @pytest.mark.posix
