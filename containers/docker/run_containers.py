@@ -13,7 +13,7 @@ from pathlib import Path
 
 from containers import ca_variables
 from containers.contents import Contents, ServiceUse
-from containers.docker import certificates, packages, preflight, relay_container
+from containers.docker import certificates, preflight, relay_container
 from containers.docker.container import Container
 from containers.docker.dockerfile import build_image
 from containers.docker.engine import connect, endpoint, engine_errors
@@ -267,6 +267,8 @@ class RunContainers:
             running.wait_until_ready(waiting)
 
     def _add_packages(self, progress: Callable[[str], None]) -> None:
+        from containers.docker import packages
+
         name = packages.image_name(self.image, self._contents.packages)
         if not find_image(self._api, name):
             progress(

@@ -37,7 +37,7 @@ class Exchange:
     def __init__(
         self, upstream: Upstream, client: Peer, waiter: Waiter | None, count: Callable[[TokenCounter], None]
     ) -> None:
-        """`count` is given the tokens before the agent can see that the answer has ended."""
+        """`count` is given the tokens before the gateway reads another request."""
         self._upstream, self._client, self._waiter, self._count = upstream, client, waiter, count
         self._counter, self._heard = TokenCounter(), time.time()
         self.is_whole = False
@@ -49,8 +49,7 @@ class Exchange:
         try:
             head, self._mask = await upstream.signed(head, body)
             server = await upstream.take()
-            await server.send(head)
-            await server.send_whole(body)
+            await server.send_whole(head, body)
             answer = await server.response()
             if answer.status_code in (401, 403) and upstream.signer and may_renew:
                 upstream.signer.forget()
@@ -129,11 +128,12 @@ class Exchange:
                 self._counter.read(event)
             mask = self._mask.outside_model_text
             data = b"".join(framing.masked(*pair, mask) for pair in zip(lines, events, strict=True))
+            if data:
+                self._client.write(h11.Data(data=data))
             if not ended and any(map(self._ends_stream, events)):
                 ended = True
                 self._finish(is_answer=True)
-            if data:
-                await self._send(h11.Data(data=data))
+            await self._send()
         if not ended:
             self._break_off(Trouble("broke its answer off"))
         await self._send(h11.EndOfMessage())
@@ -157,9 +157,9 @@ class Exchange:
         counter, self._counter = self._counter, TokenCounter()
         self._count(counter)
 
-    async def _send(self, event: h11.Event) -> None:
+    async def _send(self, *events: h11.Event) -> None:
         try:
-            await self._client.send(event)
+            await self._client.send(*events)
         except OSError:
             raise _AgentGone from None
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 _FETCHING_FIELDS = ("mcp_servers", "container", "plugins", "web_search_options")
 # Anything else with a `type` is taken to run on the provider's side, so a new server tool is refused too.
 _HARMLESS_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_")
+_PLAIN_FIELDS = frozenset(("type", "role", "text", "content", "id", "name", "tool_use_id"))
 _INLINE_SOURCES = ("base64", "text", "content", "file")
 
 
@@ -37,18 +38,23 @@ def _harmless_tools(tools: object) -> bool:
 
 
 def _find_in_content(content: object) -> str | None:
+    """It passes over the whole conversation at each request, so it looks at no more than it must."""
     pending = [content]
     while pending:
         value = pending.pop()
         if isinstance(value, list):
             pending += value
-        for key, inner in _fields(value):
-            if key.endswith("_url") or (key == "source" and not _inline(inner, value)):
-                return "a URL source"
-            if key in ("tool", "tools", "definition") and not _harmless_definitions(inner):
-                return "a server-side tool"
-            if key not in ("input", "input_schema"):  # a tool's arguments are only data
-                pending.append(inner)
+        elif isinstance(value, dict):
+            for name, inner in value.items():
+                if name in _PLAIN_FIELDS and isinstance(inner, str):
+                    continue
+                key = name.casefold()
+                if key.endswith("_url") or (key == "source" and not _inline(inner, value)):
+                    return "a URL source"
+                if key in ("tool", "tools", "definition") and not _harmless_definitions(inner):
+                    return "a server-side tool"
+                if key not in ("input", "input_schema"):  # a tool's arguments are only data
+                    pending.append(inner)
     return None
 
 

@@ -82,12 +82,16 @@ class Peer:
         while isinstance(event := await self.receive(), h11.Data):
             yield event.data
 
-    async def send(self, *events: h11.Event) -> None:
+    def write(self, *events: h11.Event) -> None:
         self.writer.write(b"".join(self.http.send(event) or b"" for event in events))
+
+    async def send(self, *events: h11.Event) -> None:
+        self.write(*events)
         await self.writer.drain()
 
-    async def send_whole(self, body: IO[bytes]) -> None:
+    async def send_whole(self, head: h11.Request, body: IO[bytes]) -> None:
         body.seek(0)
+        await self.send(head, h11.Data(data=body.read(CHUNK)))
         while piece := body.read(CHUNK):
             await self.send(h11.Data(data=piece))
         await self.send(h11.EndOfMessage())
@@ -103,8 +107,9 @@ class Peer:
         reason = _REASONS.get(status, "")
         sized = [*headers, (b"content-length", b"%d" % len(body))]
         data = [h11.Data(data=body)] if body else []
-        await self.send(h11.Response(status_code=status, reason=reason, headers=sized), *data)
-        await self.send(h11.EndOfMessage())
+        await self.send(
+            h11.Response(status_code=status, reason=reason, headers=sized), *data, h11.EndOfMessage()
+        )
 
     async def refuse(self, error: HttpError, *, with_body: bool = True) -> None:
         """Answer in the shape of the model API, whose errors Claude Code shows to the user."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from containers.contents import ServiceUse
 from containers.docker import sandbox
@@ -12,7 +13,6 @@ from containers.docker.diagnosis import Diagnosis, check_engine
 from containers.docker.environment import library_folders
 from containers.docker.janitor import remove_labelled
 from containers.docker.run_containers import RunContainers
-from containers.gateway import Gateway
 from containers.mounts import Share
 from executor.backends.protocol import (
     BackendConfig,
@@ -25,6 +25,9 @@ from executor.backends.protocol import (
     Stream,
 )
 from executor.backends.strict_shell import Strictness, bash_arguments
+
+if TYPE_CHECKING:
+    from containers.gateway import Gateway
 
 
 class ContainerBackend:
@@ -56,7 +59,7 @@ class ContainerBackend:
     def open_environment(
         self,
         folder: Path,
-        gateway: Gateway,
+        gateway: "Gateway",
         services: ServiceUse = "shared",
         waiting: Callable[[], None] = lambda: None,
     ) -> Iterator[SegmentEnvironment]:

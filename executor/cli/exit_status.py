@@ -23,6 +23,9 @@ def run(args: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # Redirected output on Windows is cp1252 or GBK, which cannot hold all text.
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(
+        100_000
+    )  # At the usual 700, a tenth of the start goes on searching new modules for garbage.
     threading.excepthook = _report_crash_in_thread
     try:
         return _report(args)

@@ -26,6 +26,7 @@ from executor.run.preparation import baselines_due, run_baseline
 from executor.run.record import events
 from executor.run.record.state import Amendment, Attempt, Outcome
 from executor.run.segment.agent_context import record_starting_files
+from executor.run.segment.runners import load_sandbox
 from executor.run.setup.contents import builds_from_commit
 from executor.run.setup.detection import awaits_detection
 from executor.run.stop import Halt, Stop
@@ -119,6 +120,7 @@ class _Loop:
             except Exception:
                 prepared.exception()  # the backend cannot be closed while it is starting
                 raise
+            load_sandbox()
             prepared.result()
 
     def _open_workspace(self) -> None:

@@ -3,13 +3,13 @@
 Run from the checkout, on Linux, with an engine and CCR_IMAGE:  python -m tests.bench.chain
 """
 
+import select
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -45,15 +45,15 @@ def chained(user, repo, backend, text):
     )
     (user.root / "input").write_text(text)
     argv, peak = [CCR, "chain", chain, "--auto", f"--backend={backend}", f"--input-file={user.root}/input"], 0
-    with psutil.Popen(
-        argv, cwd=repo, env=user.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    with subprocess.Popen(
+        argv, cwd=repo, env=user.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as ccr:
-        while True:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, ccr.memory_info().rss)
-            with suppress(psutil.TimeoutExpired):
-                assert ccr.wait(0.02) == 0
-                return peak / 10**6
+        # It prints its summary last. To look more often would take a core from what is measured.
+        while not select.select([ccr.stdout], [], [], 0.25)[0]:
+            peak = max(peak, psutil.Process(ccr.pid).memory_info().rss)
+        ccr.communicate()
+    assert ccr.returncode == 0
+    return peak / 10**6
 
 
 def measure(way, calls, text):

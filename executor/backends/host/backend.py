@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from containers.contents import ServiceUse
 from containers.docker.diagnosis import Diagnosis
 from containers.errors import SandboxError
-from containers.gateway import Gateway
 from executor.backends.host import checkout_paths
 from executor.backends.host.environment import host_environment
 from executor.backends.host.pipes import PipedProcess
@@ -26,6 +26,9 @@ from executor.backends.protocol import (
     SegmentEnvironment,
 )
 from executor.backends.strict_shell import Strictness
+
+if TYPE_CHECKING:
+    from containers.gateway import Gateway
 
 if sys.platform == "win32":
     from executor.backends.host.windows import ProcessTree, await_end, shell
@@ -58,7 +61,7 @@ class HostBackend:
     def open_environment(
         self,
         folder: Path,
-        gateway: Gateway,
+        gateway: "Gateway",
         services: ServiceUse = "shared",
         waiting: Callable[[], None] = lambda: None,
     ) -> Iterator[SegmentEnvironment]:

@@ -32,6 +32,9 @@ class Meter:
             patience=patience_for(self._context, self._step),
         )
 
+    def load_prices(self) -> None:
+        self._prices.load()
+
     def spent(self, counted: TokensCounted) -> events.TokensUsed:
         self._attempt.cost_source = self._prices.source
         return events.TokensUsed(Tokens(**asdict(counted.usage)), counted.cost_usd)

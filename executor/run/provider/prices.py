@@ -18,6 +18,10 @@ class Prices:
         self._seller = _SELLERS[connection.cloud.name] if connection.cloud else None
         self.source: CostSource = "profile" if self._own else "table"
 
+    def load(self) -> None:
+        """Read the table, so that the first answer does not wait for it."""
+        self.of_answer(_FOR_UNKNOWN_MODELS, Usage(), 0)
+
     def of_answer(self, model: str, usage: Usage, cached_for_an_hour: int) -> float:
         if self._own:
             return sum(self._own[kind] * count for kind, count in asdict(usage).items()) / 1e6

@@ -1,6 +1,7 @@
 """Small files in a live run's temporary folder, for what changes too often to be saved in `run.json`."""
 
 import json
+import os
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -29,8 +30,13 @@ def read_waiting(folder: Path) -> dict[str, str] | None:
 
 
 def note_spending(folder: Path, attempt: Attempt) -> None:
+    """It is overwritten in one short write, since ext4 makes the replacing of a file wait for the disk."""
     with suppress(OSError):
-        _replace(folder / f"spent-{attempt.number}.json", attempt.model_dump_json(include=_SPENDING))
+        file = os.open(folder / f"spent-{attempt.number}.json", os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            os.write(file, attempt.model_dump_json(include=_SPENDING).encode().ljust(512))
+        finally:
+            os.close(file)
 
 
 def read_spending(folder: Path, attempt: Attempt) -> None:
@@ -42,7 +48,6 @@ def read_spending(folder: Path, attempt: Attempt) -> None:
 
 
 def _replace(path: Path, text: str) -> None:
-    """It does not wait for the disk, since model requests wait for it."""
     draft = path.with_suffix(".new")
     draft.write_text(text, "utf-8")
     draft.replace(path)

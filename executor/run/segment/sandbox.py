@@ -175,6 +175,8 @@ class Sandbox:
         cwd, cache = self._site.place.location.seen_cwd, self._site.cache
         launch = Launch(argv, cwd, variables, stdin, [*self._shares, *shares], cache)
         with self._context.backend.start(launch) as process, self.watchdog.watching(process):
+            if self._meter:
+                self._meter.load_prices()  # The agent takes longer than this to start.
             yield process
 
     def interact(self, argv: Sequence[str], console: Console, env: Mapping[str, str]) -> Exit:
