@@ -4,6 +4,7 @@ import shutil
 import socket
 import struct
 import sys
+import zlib
 
 import pytest
 
@@ -11,6 +12,22 @@ from executor.agent.scripted import ScriptedModel
 from tests.helpers.support import KEY, WINDOWS, User, missing
 
 pytest_plugins = ["tests.helpers.chain_fixtures"]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """A case that is written for both backends runs on one, unless it is marked `every_backend`."""
+    if os.environ.get("CCR_TEST_BOTH_BACKENDS") or WINDOWS or "CCR_IMAGE" not in os.environ:
+        return
+    twins = {}
+    for item in items:
+        if "backend_name" in item.fixturenames and not item.get_closest_marker("every_backend"):
+            test, _, case = item.nodeid.partition("[")
+            case = case.replace(item.callspec.params["backend_name"], "", 1)
+            twins.setdefault(test + case, []).append(item)
+    dropped = {pair[zlib.crc32(name.encode()) % 2] for name, pair in twins.items() if len(pair) == 2}
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 def pytest_runtest_setup(item):

@@ -8,6 +8,7 @@ Run from the checkout, with an engine and CCR_IMAGE, and with loopback as the on
 
 import json
 import math
+import secrets
 import socket
 import subprocess
 import sys
@@ -61,6 +62,10 @@ def serving(user, argv, health, **env):
 
 def answer_as_openai(handler):
     """Asks for CALLS shell calls, one a turn, and then ends."""
+    if handler.command != "POST":
+        handler.server.requests.pop()
+        handler.reply(404, b"{}")
+        return
     sent = json.loads(handler.server.requests[-1].body)
     turn = sum(message["role"] == "tool" for message in sent["messages"])
     function = {"name": "Bash", "arguments": json.dumps({"command": f"echo {turn} >> work.txt"})}
@@ -103,8 +108,9 @@ def litellm(user, driver, program):
             return len(lines) == len(model.requests) and list(map(float, lines))
 
         argv = [program, "--config", "litellm.yaml"]
-        with serving(user, argv, "/health/liveliness", LITELLM_LOCAL_MODEL_COST_MAP="True") as url:
-            user.profile("scripted", url, model="mock", prices=PRICES)
+        env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MASTER_KEY": f"sk-{secrets.token_hex(32)}"}
+        with serving(user, argv, "/health/liveliness", **env) as url:
+            user.profile("scripted", url, env["LITELLM_MASTER_KEY"], model="mock", prices=PRICES)
             run, costs = driver.run(work, tests).ended(0, "passed"), wait_until(spent)
             print(f"{len(costs)} requests cost ${run.cost_usd:.7f} by ccr, and ${sum(costs):.7f} by LiteLLM.")
             cap = run.cost_usd / 2

@@ -15,6 +15,8 @@ from executor.agent.scripted import Say, ScriptedModel
 from tests.helpers.backend_rig import ORPHAN, collect
 from tests.helpers.support import bash
 
+pytestmark = pytest.mark.every_backend
+
 ADOPTS_ORPHANS = pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no subreaper")
 
 

@@ -28,6 +28,8 @@ with rig.prepared(), rig.segment(), rig.start(rig.python(ORPHAN + "time.sleep(60
 """
 BEFORE_A_START = """
 import docker
+
+pytestmark = pytest.mark.every_backend
 with rig.prepared():
     docker.APIClient.start = lambda *_: (say(), time.sleep(60))
     rig.run("exit 0")

@@ -15,7 +15,7 @@ from tests.helpers.steps import sh
 from tests.helpers.support import CCR, KEY, bash, verdict, write, write_files
 from tests.helpers.terminal import on_screen
 
-pytestmark = pytest.mark.posix
+pytestmark = [pytest.mark.posix, pytest.mark.every_backend]
 
 AGENT = {"name": "agent", "allow_tools": ["Bash"]}
 REACH = """

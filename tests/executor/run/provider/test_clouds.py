@@ -13,6 +13,7 @@ pytestmark = pytest.mark.usefixtures("only_loopback")
 WORK = {"name": "work", "profile": "cloud", "allow_tools": ["Bash"]}
 
 
+@pytest.mark.every_backend
 @pytest.mark.parametrize("kind", [BedrockByKey, BedrockBySignature, Vertex, Foundry])
 def test_a_chain_runs_and_the_credential_stays_outside(user, repo, backend_name, kind):
     def after_expiry(_):

@@ -12,7 +12,7 @@ from executor.workspace.git.command import git_version
 from tests.helpers.steps import run_while, script, sh, unguarded
 from tests.helpers.support import write_files
 
-pytestmark = pytest.mark.posix
+pytestmark = [pytest.mark.posix, pytest.mark.every_backend]
 config_hooks = pytest.mark.skipif(git_version() < (2, 54), reason="needs git 2.54 or later")
 
 EVENTS = ("reference-transaction", "post-index-change", "post-checkout", "post-merge", "pre-auto-gc")

@@ -13,7 +13,7 @@ from executor.agent.scripted import Say
 from tests.helpers.steps import contents, saved_files, script, sh, unguarded
 from tests.helpers.support import bash, write_files
 
-pytestmark = pytest.mark.posix
+pytestmark = [pytest.mark.posix, pytest.mark.every_backend]
 
 
 @pytest.fixture
