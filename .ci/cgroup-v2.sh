@@ -57,7 +57,7 @@ git init -q ~/project && cd ~/project
 git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m Start
 ccr chain /opt/chain.yaml --auto
 [ -O result.txt ]
-ccr chain /opt/greedy.yaml --auto 2>&1 | tee /dev/stderr | grep -q 'out of memory'
+ccr chain /opt/greedy.yaml --auto 2>&1 | grep -q 'out of memory'
 [ -z "$("$1" ps --all --quiet)" ]
 END
 cat >"$root/opt/trial.sh" <<'END'

@@ -33,7 +33,7 @@ directory where you started:
 - .ccr-chain/findings.md: each problem, with its place and how to fix it; or that you found none.
 - .ccr-chain/verdict: `pass` if the work may be merged as it is, or else `needs-work`. That one word, and \
 nothing more.
-Without a verdict, nothing is merged."""
+Without a verdict, nothing is merged. If you wrote one earlier, see that it is still there."""
 
 
 @dataclass(frozen=True)

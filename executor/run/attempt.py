@@ -133,6 +133,8 @@ def _run(context: RunContext, runner: Runner, attempt: Attempt, *, has_notes: bo
         notes.remove(context.workspace.location, notes.DIFF)
         if findings := notes.read(context.workspace.location, "findings.md"):
             record.keep_text(attempt, "findings", findings)
+        if halt and (verdict := notes.read(context.workspace.location, "verdict")):
+            record.keep_text(attempt, "verdict", verdict)  # It counts only if its conversation ends well.
     if halt is None:
         attempt.status, record.state.note = "done", None
         return None

@@ -35,7 +35,7 @@ class Stormy(ScriptedModel):
 
     def answer(self, request):
         steps = next(steps for key, steps in SCRIPTS.items() if key in request.prompt)
-        done = sum(message["role"] == "assistant" for message in request.body["messages"])
+        done = len(request.results)
         calm = steps[done] if done < len(steps) else Say("Done.")
         if not self._random or self._random.random() >= 1 / 3:
             return calm

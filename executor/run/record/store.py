@@ -22,7 +22,7 @@ from executor.scrubber import Scrubber
 from executor.workspace.locate import relocated
 from executor.workspace.safe_files import write_atomically
 
-Text = Literal["prompt", "answer", "findings"]
+Text = Literal["prompt", "answer", "findings", "verdict"]
 SHORTEST_SECRET = 8
 """Hiding a shorter text would spoil the ids and words that happen to hold it."""
 MAX_WARNINGS = 100

@@ -25,6 +25,7 @@ from executor.run.guard_policy import allowed_tools, policy_for
 from executor.run.provider.outages import provider_id
 from executor.run.record import events
 from executor.run.record.state import Attempt
+from executor.run.record.store import Text
 from executor.run.segment import notes
 from executor.run.segment.agent_context import AgentContext
 from executor.run.segment.conversations import attempt_to_continue, kept_file, why_unusable
@@ -38,6 +39,8 @@ from executor.workspace.protocol import NOTES
 from executor.workspace.safe_files import remove_tree
 from guard.policy import Decision
 from guard.tools import MCP, WEB_TOOLS, covers_mcp_tool
+
+_REVIEW_FILES: dict[str, Text] = {"verdict": "verdict", "findings.md": "findings"}
 
 
 class AgentRunner:
@@ -57,6 +60,7 @@ class AgentRunner:
         attempt.asked, self._earlier = self._prompt.task_id, attempt_to_continue(self._record, attempt)
         self._unusable = self._earlier and why_unusable(self._record, self._earlier, attempt)
         attempt.continues = self._earlier.number if self._earlier and not self._unusable else None
+        self._put_back_review_files()
         self._rules = allowed_tools(context.state, self._segment)
         if self._segment.review and notes.read(context.workspace.location, notes.DIFF):
             self._rules += (claude.rule_to_read(f"{NOTES}/{notes.DIFF}"),)
@@ -70,6 +74,17 @@ class AgentRunner:
         self._sandbox = Sandbox(context, self._step, attempt, model)
         return self._text_to_send
 
+    def _put_back_review_files(self) -> None:
+        """A reviewer that goes on after an interruption, on the same tree, finds what it had written."""
+        earlier, location = self._earlier, self._context.workspace.location
+        if not (self._segment.review and earlier and self._attempt.continues):
+            return
+        if earlier.status != "done" and earlier.tree == self._attempt.tree:
+            for name, kept in _REVIEW_FILES.items():
+                if text := self._record.text(earlier, kept):
+                    with notes.create(location, name) as file:
+                        file.write(text.encode())
+
     @property
     def _text_to_send(self) -> str:
         if self._earlier and self._attempt.continues:
@@ -78,6 +93,8 @@ class AgentRunner:
 
     def _start_anew(self, why: str) -> None:
         self._attempt.continues = None
+        for name in _REVIEW_FILES if self._segment.review else ():
+            notes.remove(self._context.workspace.location, name)
         self._record.keep_text(self._attempt, "prompt", self._text_to_send)
         text = f"{self._segment.name!r} starts a new conversation, since its last one {why}."
         self._sandbox.emit(events.Warned(text))

@@ -10,7 +10,7 @@ from executor.agent.scripted import Fail, Say, ScriptedModel
 from tests.helpers.batch_rig import Batches
 from tests.helpers.driver import Driver
 from tests.helpers.storm import weather
-from tests.helpers.support import KEY, wait_until, write
+from tests.helpers.support import KEY, verdict, wait_until, write
 
 WORK = {"name": "work"}
 SHORT = {"CCR_LONG_WAIT": "500ms"}
@@ -137,3 +137,18 @@ def test_a_batchs_jobs_wait_together_and_only_one_knocks(user, model):
         batch = batches.run(*batches.order(names, WORK))
     assert batch.exit_code == 0, batch
     assert sum(1 < at - knocks[0] < 5 for at in knocks) <= 2
+
+
+@pytest.mark.parametrize("falls_back", [False, True])
+def test_a_verdict_from_before_a_long_wait_counts_only_in_its_own_conversation(host, model, user, falls_back):
+    def review(request):
+        return next(troubles, Say("Done.")) if request.results else verdict("pass")
+
+    troubles = iter([limited(3 if falls_back else 1)])
+    model.scripts = {"<review>": [review] * 2}
+    with ScriptedModel(key=KEY) as silent:
+        user.profile("spare", silent.url)
+        segment = {"name": "review", "review": True, "fallback": ["spare"]}
+        run = host.run({"name": "work", "run": "echo a> a.txt"}, segment, env=SHORT)
+    assert run.attempts[1:] == [("review", "interrupted"), ("review", "done")]
+    assert run.reason == ("review" if falls_back else "passed")
