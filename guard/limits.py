@@ -6,6 +6,8 @@ MAX_COMMAND_BYTES = 1_000_000
 MAX_DEPTH = 32
 STEP = 16
 """What one command or word costs, counted in characters."""
+WORD, PATH, PARSED, FOLLOWED = 1, 2, 3, 5
+"""How long it takes to read a word, to resolve a path, and to read and to follow a command."""
 
 
 class Meter:
@@ -18,29 +20,23 @@ class Meter:
     def __init__(self, length: int) -> None:
         self._spent, self._granted = 0, max(500_000, 250_000 + 7 * length)
         self._plenty = 125_000 + 6 * length
-        self._parsed = self._followed = 0
-        self._most_commands = max(16_000, length // 9)
+        self._pieces, self._most_pieces = 0, max(170_000, length * 4 // 3)
         self._depth = 0
 
     @property
     def has_plenty(self) -> bool:
         """Whether enough of the budget is left to go on with a loop. Loops are cut short once it is not."""
-        return self._spent < self._plenty and self._followed < self._most_commands // 2
+        return self._spent < self._plenty and self._pieces < self._most_pieces // 2
 
     def spend(self, characters: int) -> None:
         self._spent += characters
         if self._spent > self._granted:
             raise _too_much()
 
-    def count_parsed(self) -> None:
-        """Commands are counted apart from characters, since a short one costs as much as a long one."""
-        self._parsed += 1
-        if self._parsed > self._most_commands:
-            raise _too_much()
-
-    def count_followed(self) -> None:
-        self._followed += 1
-        if self._followed > self._most_commands:
+    def count(self, weight: int) -> None:
+        """Words, paths and commands are counted apart from characters, since even a short one takes time."""
+        self._pieces += weight
+        if self._pieces > self._most_pieces:
             raise _too_much()
 
     def spend_on_path(self, path: str) -> None:
@@ -48,6 +44,7 @@ class Meter:
 
         Each name in it is looked up, so very deep paths, which a run of `cd`s can build, cost extra.
         """
+        self.count(PATH)
         names = path.count("/") + path.count("\\")
         self.spend(len(path) // 8 + max(0, names - 32) * 4)
 

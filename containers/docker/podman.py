@@ -7,9 +7,11 @@ from contextlib import suppress
 from docker import APIClient
 
 from containers.docker.engine import engine_errors
-from containers.docker.sandbox import Config, Image
+from containers.docker.sandbox import HOSTNAME, Config, Image
+from containers.errors import SandboxError
 
 _HARMLESS = ("HOME", "HOSTNAME", "PATH", "container")
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def is_podman(api: APIClient) -> bool:
@@ -38,11 +40,30 @@ class Podman:
         # A name with no value does not unset here. It takes the service's value, or the image's.
         given = [entry.partition("=") for entry in config["Env"]]
         unset = {name for name, has_value, _ in given if not has_value}
-        env = {name: value for name, value in image.env.items() if name not in unset}
+        env = {name: value for name, value in {"PATH": _PATH, **image.env}.items() if name not in unset}
         env |= {name: value for name, has_value, value in given if has_value}
         config["Env"] = [f"{name}={value}" for name, value in (dict.fromkeys(self._added, "") | env).items()]
         config["UnsetEnvAll"] = True
+        config["Hostname"] = HOSTNAME  # It does not come with the relay's network.
+        _protect_paths(config["HostConfig"])
         # It refuses an owner for a tmpfs. Only one user is in the container, so none is needed.
         folders = config["HostConfig"].get("Tmpfs", {})
         for folder, options in folders.items():
             folders[folder] = re.sub(r"mode=700,uid=\d+,gid=\d+", "mode=1777", options)
+
+
+def _protect_paths(settings: Config) -> None:
+    """Podman joins a mount's fields into a line of CSV with no quoting, so a path could add options to it."""
+    mounts, settings["Mounts"], settings["Binds"] = settings["Mounts"], [], []
+    for mount in mounts:
+        paths = f"{mount['Source']} {mount['Target']}"
+        if not re.search(r'[,"\r\n]', paths):
+            settings["Mounts"].append(mount)
+        elif ":" not in paths:
+            access = "ro" if mount["ReadOnly"] else "rw"
+            settings["Binds"].append(f"{mount['Source']}:{mount['Target']}:{access}")
+        else:
+            raise SandboxError(
+                f"Podman cannot mount {mount['Target']!r}, since it has both a colon and a comma, a quote "
+                "or a line break. Rename it."
+            )

@@ -50,11 +50,12 @@ class RunningService:
                     "Id"
                 ]
                 self._api.exec_start(probe, detach=True)
-                while (status := self._api.exec_inspect(probe)["ExitCode"]) is None:
+                # Podman gives the status 0 while it still runs.
+                while (seen := self._api.exec_inspect(probe))["Running"] or seen["ExitCode"] is None:
                     self._pause(waiting)
             except APIError:  # The service has just ended, which the next pause reports.
                 return False
-        return bool(status == 0)
+        return bool(seen["ExitCode"] == 0)
 
     def _pause(self, waiting: Callable[[], None]) -> None:
         waiting()

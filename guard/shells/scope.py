@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from guard.limits import STEP
+from guard.limits import FOLLOWED, STEP
 from guard.paths import glob_matches, is_glob
 from guard.shells.trace import FORK_BOMB, REDIRECT, UNKNOWN, Command, Trace, TracedPath
 
@@ -120,7 +120,7 @@ class Scope:
         """Add a command to the trace. `words` is the whole command as it was spelled."""
         text = " ".join(words)
         self.trace.meter.spend(STEP + len(text))
-        self.trace.meter.count_followed()
+        self.trace.meter.count(FOLLOWED)
         self.trace.commands.append(Command(name, args, text, wrapper))
 
     def absolute(self, written: str) -> str:

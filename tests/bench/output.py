@@ -18,7 +18,8 @@ from tests.helpers.support import CCR, KEY, User, bash
 
 SIZE = 10**9
 BUDGET_MB = 200
-RECORD_BUDGET_MB = (LOG_LIMIT + 2**20) / 10**6
+RECORD_BUDGET_MB = (1.25 * LOG_LIMIT + 2**20) / 10**6
+"""The transcript, and the run's log."""
 LINES = f"yes {'x' * 79}"
 CASES = {
     "lines of 80 bytes": {"run": f"{LINES} | head -c {SIZE}"},

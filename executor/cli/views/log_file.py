@@ -22,7 +22,7 @@ class LogView(LineView):
 
     def write(self, text: str) -> None:
         if self._room > 0:
-            self._room -= len(text)
+            self._room -= len(text.encode(errors="backslashreplace"))
             self._append(text if self._room > 0 else "[ccr: the log is full, so only the run's end follows]")
 
     def end(self) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from guard.limits import PARSED
 from guard.shells.bash.syntax import (
     Branches,
     Definition,
@@ -84,7 +85,7 @@ class Parser(WordReader):
         return Pipeline(stages) if len(stages) > 1 else stages[0]
 
     def _command(self) -> Node:
-        self.meter.count_parsed()
+        self.meter.count(PARSED)
         self._skip_prefixes()
         if self._take_keyword("function"):
             self.skip_blanks()

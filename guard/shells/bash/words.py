@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from guard.limits import Meter
+from guard.limits import WORD, Meter
 from guard.shells.bash.syntax import Array, Node, Parameter, Substitution, Text, Word
 from guard.shells.escapes import unescape
 
@@ -68,6 +68,7 @@ class WordReader:
     def word(self) -> Word:
         """The word that starts here. It is empty if none does."""
         parts: Word = []
+        self.meter.count(WORD)
         while char := self.peek():
             if plain := self.take_match(_PLAIN):
                 parts.append(Text(plain[0], False))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from guard.limits import Meter
+from guard.limits import PARSED, Meter
 from guard.value import NamedTuple
 
 
@@ -110,7 +110,7 @@ class Parser:
         return statements
 
     def _statement(self, holds: str) -> Statement:
-        self.meter.count_parsed()
+        self.meter.count(2 * PARSED)
         name = ""
         if holds == "keys" and (key := self._match(re.compile(r"""(?:([\w-]++)|'[^']*+'|"[^"]*+")\s*+="""))):
             name = f"key:{key[1]}"

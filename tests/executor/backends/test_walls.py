@@ -11,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from containers.docker import run_containers
+from containers.docker.podman import is_podman
 from containers.docker.sandbox import Limits
 from containers.errors import SandboxError
 from containers.gateway import GatewayConfig, parse_host_rule
@@ -64,7 +65,9 @@ def test_the_probes_get_through_once_the_walls_are_down(tmp_path, monkeypatch):
     assert through >= {"privileges", "relay", "processes", "memory", "leftovers"}
 
 
-def test_the_host_server_probe_gets_through_on_the_hosts_network(tmp_path, monkeypatch):
+def test_the_host_server_probe_gets_through_on_the_hosts_network(tmp_path, monkeypatch, engine):
+    if is_podman(engine.api):
+        pytest.skip("the tests' Podman has a network namespace of its own")
     walled = run_containers.segment_config
 
     def on_the_host(*args, **options):
@@ -108,7 +111,9 @@ def test_the_engine_is_given_every_restriction(box, engine):
     relay, segment = sorted(found, key=lambda container: container["Created"])
     for container in (relay, segment):
         walls = container["HostConfig"]
-        assert (walls["ReadonlyRootfs"], walls["CapDrop"], walls["Privileged"]) == (True, ["ALL"], False)
+        assert (walls["ReadonlyRootfs"], walls["Privileged"]) == (True, False)
+        # Podman spells out its default ones.
+        assert walls["CapDrop"] == ["ALL"] or {"CHOWN", "SETUID", "DAC_OVERRIDE"} <= set(walls["CapDrop"])
         assert walls["LogConfig"]["Type"] == "none"
         assert container["Config"]["Labels"]["ccr.home"] == str(box.home)
     assert relay["HostConfig"]["NetworkMode"] == "none"
@@ -161,8 +166,9 @@ def test_the_user_and_localhost_have_names(box):
     assert (done.code, done.stderr) == (0, "shown\n")
 
 
-def test_a_granted_path_is_there_under_its_own_name_and_its_links(box, tmp_path):
-    real, link = tmp_path.resolve() / "real: 文件, too", tmp_path.resolve() / "link"
+@pytest.mark.parametrize("name", ["real: 文件", 'real,ro=true,"too'])
+def test_a_granted_path_is_there_under_its_own_name_and_its_links(box, tmp_path, name):
+    real, link = tmp_path.resolve() / name, tmp_path.resolve() / "link"
     real.mkdir()
     link.symlink_to(real)
     os.mkfifo(real / "pipe")
@@ -195,7 +201,11 @@ print(urllib.request.urlopen(sys.argv[1] + sys.argv[2], b"{}").read().decode())
 
 def test_a_relay_that_dies_is_reported_and_the_next_segment_gets_a_new_one(box, engine):
     with pytest.raises(SandboxError, match="relay"), box.segment(), box.start("sleep 60") as process:
-        [relay] = (c for c in box.containers(engine) if c["HostConfig"]["NetworkMode"] == "none")
+        [relay] = (
+            each
+            for each in box.containers(engine)
+            if engine.api.inspect_container(each["Id"])["HostConfig"]["NetworkMode"] == "none"
+        )
         engine.api.kill(relay["Id"])
         collect(process)
     assert box.run("echo again").stdout == "again\n"

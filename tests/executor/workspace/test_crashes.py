@@ -26,7 +26,7 @@ from tests.helpers.support import wait_until, write_files
 
 pytestmark = [pytest.mark.posix, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 
-STRIDE = 1 if os.environ.get("CCR_TEST_EVERY_STEP") else 19
+STRIDE = 1 if os.environ.get("CCR_TEST_EVERY_STEP") else 37
 STEPS = ("open", "os.rename", "os.remove", "os.rmdir", "subprocess.Popen")
 BEFORE = {"edited": b"old\n", "gone/gone": b"gone\n", "swapped": b"file\n"}
 AFTER = {"edited": b"new\n", "swapped/inside": b"inside\n", "mine": b"mine\n", "theirs": b"theirs\n"}

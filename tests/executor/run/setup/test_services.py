@@ -84,12 +84,11 @@ def own_image(engine, boxed):
         engine.images.remove(made.id)
 
 
-@pytest.mark.needs("docker")
 def test_a_client_from_debian_talks_to_a_real_postgresql(boxed, engine, own_image):
     if not engine.images.list("ccr-test-postgres"):
         missing("the image ccr-test-postgres, which .ci/images.sh makes")
     read = "cat /etc/apt/sources.list /etc/apt/sources.list.d/* 2>/dev/null; true"
-    sources = boxed.user.run("docker", "run", "--rm", "--network=none", own_image, "sh", "-c", read).stdout
+    sources = boxed.run(sh(read)).stderr
     mirrors = sorted(set(re.findall(r"^[^#\n]*?https?://([^/\s]+)", sources, re.MULTILINE)))
     top = {
         "container": {"image": own_image, "packages": ["python3-psycopg2"]},
