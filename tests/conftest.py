@@ -24,8 +24,13 @@ def pytest_collection_modifyitems(config, items):
         if "backend_name" in item.fixturenames and not item.get_closest_marker("every_backend"):
             test, _, case = item.nodeid.partition("[")
             case = case.replace(item.callspec.params["backend_name"], "", 1)
-            twins.setdefault(test + case, []).append(item)
-    dropped = {pair[zlib.crc32(name.encode()) % 2] for name, pair in twins.items() if len(pair) == 2}
+            twins.setdefault(test, {}).setdefault(case, []).append(item)
+    dropped = {
+        pair[turn % 2]
+        for test, cases in twins.items()
+        for turn, pair in enumerate(cases.values(), zlib.crc32(test.encode()))
+        if len(pair) == 2
+    }
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
 

@@ -11,6 +11,8 @@ from executor.agent.binary import find_claude
 from executor.agent.scripted import Call, ScriptedModel
 from tests.helpers.support import KEY, bash, read, verdict, write, write_files
 
+pytestmark = pytest.mark.every_backend
+
 SHELL = {"name": "edit", "allow_tools": ["Read", "Write", "Edit", "Bash"]}
 
 
@@ -153,8 +155,6 @@ def test_without_its_guard_no_write_runs_and_the_segment_fails(both, model, user
     python = "python3" if both.backend == "container" else sys.executable
     program = f"""
 import json, os, sys
-
-pytestmark = pytest.mark.every_backend
 (flag,) = [arg for arg in sys.argv if arg.startswith("--settings=")] or sys.exit(print("2.1.0"))
 settings = json.load(open(flag.partition("=")[2]))
 hooks = settings["hooks"]

@@ -14,6 +14,8 @@ from executor.backends.table import sweep
 from tests.helpers.backend_rig import Rig, running
 from tests.helpers.support import PROJECT, wait_until
 
+pytestmark = pytest.mark.every_backend
+
 RUN = """
 import pathlib, sys, time
 from tests.helpers.backend_rig import ORPHAN, Rig
@@ -28,8 +30,6 @@ with rig.prepared(), rig.segment(), rig.start(rig.python(ORPHAN + "time.sleep(60
 """
 BEFORE_A_START = """
 import docker
-
-pytestmark = pytest.mark.every_backend
 with rig.prepared():
     docker.APIClient.start = lambda *_: (say(), time.sleep(60))
     rig.run("exit 0")

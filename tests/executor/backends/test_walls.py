@@ -178,8 +178,8 @@ def test_a_granted_path_is_there_under_its_own_name_and_its_links(box, tmp_path,
         shares=[share],
     )
     assert (done.code, sorted(os.listdir(real))) == (1, ["a", "b", "pipe"])
-    os.mkfifo(box.work / "pipe")
-    assert box.run("test -p pipe").code == 0
+    assert box.run("mkfifo pipe").code == 0
+    assert box.run("test -p pipe && rm pipe").code == 0
 
 
 def test_a_flood_of_garbage_and_connections_does_not_break_the_relay(box):
