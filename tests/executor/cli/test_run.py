@@ -98,15 +98,9 @@ def test_with_no_profile_one_line_says_how_to_use_the_key_in_the_shell(user, rep
 
 @pytest.mark.docker
 @pytest.mark.needs("npm")
-@pytest.mark.parametrize(
-    "project",
-    [
-        {"ecosystem": "python", "name": "six", "version": "1.17.0", "module": "six.py"},
-        {"ecosystem": "node", "name": "url-join", "version": "4.0.1", "module": "lib/url-join.js"},
-    ],
-    ids=lambda project: project["name"],
-)
-def test_a_real_project_needs_no_configuration_and_installs_once(user, model, engine, pytestconfig, project):
+def test_a_real_project_needs_no_configuration_and_installs_once(user, model, engine, pytestconfig):
+    """The walk-through's test has a Python project."""
+    project = {"ecosystem": "node", "name": "url-join", "version": "4.0.1", "module": "lib/url-join.js"}
     use_image(user, engine, TOOLS_IMAGE)
     reach_package_indexes(user)
     repo = commit_archive(
