@@ -26,6 +26,7 @@ TASK = "The leap year test fails."
 _CHAIN = """\
 name: demo
 isolate: true
+commit: squash
 setup: none
 baseline: true
 segments:
