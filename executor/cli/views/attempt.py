@@ -93,7 +93,7 @@ def denied_hosts(record: Record, attempt: Attempt) -> list[str]:
     tried = (event for event in record.events(attempt) if isinstance(event, events.HostTried))
     granted = record.state.segment_of(attempt).allow_hosts if attempt.kind != "recheck" else ()
     denied = (event for event in tried if not event.allowed and event.rule not in granted)
-    return list(dict.fromkeys(map(wording.denial, denied)))
+    return list(dict.fromkeys(wording.denial(event, record.state) for event in denied))
 
 
 def _section(name: str, entries: list[str], most: int | None) -> Iterator[str]:

@@ -74,7 +74,7 @@ class LineView:
                     "BLOCKED", f"{call}\n    {wording.clipped(event.reason, 500)}", once=False
                 )
             case events.HostTried(allowed=False):
-                yield from self._notice("DENIED", wording.denial(event))
+                yield from self._notice("DENIED", wording.denial(event, self.state))
             case events.HostTried() if verbose:
                 yield f"  reached {wording.clipped(event.host)}:{event.port}"
             case events.RequestRefused():

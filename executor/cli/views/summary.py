@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from decimal import Decimal
 
 import click
 
@@ -111,6 +112,11 @@ def leftovers_line(paths: list[str]) -> str:
     return one_line(f"Not deleted yet, which `ccr runs clean` will finish: {listed(paths)}")
 
 
+def higher_cap(spent_usd: float) -> str:
+    """The cap to suggest: twice what was spent, to two significant digits and with no exponent."""
+    return f"{Decimal(f'{spent_usd * 2:.2g}'):f}"
+
+
 def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
     state, outcome = record.state, record.state.outcome
     if outcome is None or state.discarded:
@@ -126,7 +132,7 @@ def _next_commands(record: Record) -> Iterator[tuple[str, str]]:
         if outcome.reason in ("error", "stopped", "signal"):
             yield "resume", "finish the run"
     elif outcome.status != "merged" and state.chain.segments[left].uses_model and cap_reached(state):
-        yield f"resume --max-cost-usd {(state.cost_usd or 0) * 2:.2g}", "go on under a higher cap"
+        yield f"resume --max-cost-usd {higher_cap(state.cost_usd or 0)}", "go on under a higher cap"
     elif outcome.status != "merged":
         yield "resume", f"go on from {one_line(state.chain.segments[left].name)}"
     if state.opened and state.isolated:

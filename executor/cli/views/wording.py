@@ -1,5 +1,6 @@
 """How figures, attempts and blocks of text read in every view."""
 
+import shlex
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
@@ -9,7 +10,7 @@ import click
 
 from executor.escaping import one_line, plain
 from executor.run.record.events import HostTried
-from executor.run.record.state import Attempt, Tokens
+from executor.run.record.state import Attempt, RunState, Tokens
 from executor.wording import clock_time, counted, duration, money
 from executor.workspace.protocol import Change
 
@@ -73,11 +74,15 @@ def change_lines(changes: Iterable[Change], total: int, most: int = 30) -> Itera
         yield f"  … and {total - shown:,} more"
 
 
-def denial(tried: HostTried) -> str:
+def denial(tried: HostTried, state: RunState) -> str:
+    """A denied host, with how to allow it or why it cannot be allowed."""
     host = f"{clipped(tried.host)}:{tried.port}"
-    if tried.rule:
-        return f'{host}. To allow it, add to the segment: allow_hosts: ["{one_line(tried.rule)}"]'
-    return f"{host}. {one_line(tried.reason)}"
+    if not tried.rule:
+        return f"{host}. {one_line(tried.reason)}"
+    rule = one_line(tried.rule)
+    if state.chain_file:
+        return f'{host}. To allow it, add to the segment: allow_hosts: ["{rule}"]'
+    return f"{host}. To allow it, resume or continue the run with {shlex.quote(f'--allow-host={rule}')}"
 
 
 def waiting(reason: str, until: float) -> str:
