@@ -45,18 +45,8 @@ _CI = (
     "jenkinsfile cloudbuild.y*ml buildspec.y*ml"
 )
 _NAMES = f"{_HOOKS} {_TOOLS} {_GIT} {_CI}".split()
-
-
-def _any_of(names: Sequence[str], *, start: str, end: str = "(/|$)") -> re.Pattern[str]:
-    """Return a pattern that matches any of these files or folders. A `*` stays within one name."""
-    choices = "|".join(map(re.escape, names)).replace(r"\*", "[^/]*")
-    return re.compile(f"{start}({choices or '(?!)'}){end}")
-
-
-_LISTED = _any_of(_NAMES, start="(^|/)")
-# Windows also knows `.vscode` as `VSCODE~1`.
-_SHORT = re.compile(r"(^|/)({})~\d".format("|".join(re.escape(name.lstrip(".")[:6]) for name in _NAMES)))
 _GIT_DIRECTORY = {"head", "config", "config.worktree", "commondir", "objects", "refs", "hooks"}
+# The settings whose value git runs.
 _PROGRAM_KEYS = """
     hook.*command filter.*.clean filter.*.smudge filter.*.process merge.*.driver
     diff.external diff.*.textconv diff.*.command interactive.difffilter
@@ -67,7 +57,29 @@ _PROGRAM_KEYS = """
     remote.*.uploadpack remote.*.receivepack submodule.*.update tar.*.command sendemail.*cmd
     lfs.extension.*.clean lfs.extension.*.smudge lfs.customtransfer.*.path lfs.customtransfer.*.args
 """
-_NAMES_A_PROGRAM = re.compile("|".join(map(translate, _PROGRAM_KEYS.split())))
+
+
+def _any_of(names: Sequence[str], *, start: str, end: str = "(/|$)") -> re.Pattern[str]:
+    """Return a pattern that matches any of these files or folders. A `*` stays within one name."""
+    choices = "|".join(map(re.escape, names)).replace(r"\*", "[^/]*")
+    return re.compile(f"{start}({choices or '(?!)'}){end}")
+
+
+@functools.cache
+def _listed_names() -> re.Pattern[str]:
+    return _any_of(_NAMES, start="(^|/)")
+
+
+@functools.cache
+def _short_names() -> re.Pattern[str]:
+    """Windows also knows `.vscode` as `VSCODE~1`, and `.mcp.json` as `MCP~1.JSO`."""
+    stems = (posixpath.splitext(name)[0].replace(".", "")[:6] for name in _NAMES)
+    return re.compile(r"(^|/)({})~\d".format("|".join(map(re.escape, stems))))
+
+
+@functools.cache
+def _program_keys() -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, _PROGRAM_KEYS.split())))
 
 
 def is_allowed(path: str, patterns: Sequence[str]) -> bool:
@@ -86,7 +98,7 @@ def describe(found: Iterable[Delta], root: Path, run_unasked: Sequence[str]) -> 
 
     def is_sensitive(delta: Delta) -> bool:
         path = _folded(delta.path)
-        if _LISTED.search(path) or _SHORT.search(path) or folders.search(path) or files.search(path):
+        if any(pattern.search(path) for pattern in (_listed_names(), _short_names(), folders, files)):
             return True
         if delta.new_mode == ABSENT:
             return False
@@ -158,7 +170,7 @@ def _configured(checkout: Checkout, settings: Settings) -> tuple[set[Path], set[
         files.update(filter(None, (setting.file, setting.included)))
         if setting.key == "core.hookspath" and setting.value:
             folders.update(_hooks_in(root, setting.value))
-        elif _NAMES_A_PROGRAM.match(setting.key):
+        elif _program_keys().match(setting.key):
             more_files, more_folders = loaded_by(setting.value, root, checkout.git_dir)
             files |= more_files
             folders |= more_folders
