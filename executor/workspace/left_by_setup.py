@@ -10,7 +10,9 @@ from itertools import filterfalse
 from pathlib import Path
 
 from executor.workspace.file_stamps import Stamps, holds_dependencies, stamp, stamp_of
+from executor.workspace.git.commits import Commits
 from executor.workspace.git.filters import blob_name
+from executor.workspace.git.history import History
 from executor.workspace.safe_files import (
     blocking_parent,
     ensure_access,
@@ -138,6 +140,17 @@ class LeftBySetup:
             elif enter(top):
                 below = walk(root / top, lambda folder, top=top: enter(f"{top}/{folder}"))  # type: ignore[misc]
                 yield from ((f"{top}/{path}", stamp_of(entry)) for path, entry in below if not _is_git(path))
+
+
+def redo_setup_changes(history: History, commit: str, *, after_rollback: bool = False) -> None:
+    """Checking out `commit` has undone what set-up did to tracked files, so do that again."""
+    root, store = Path(history.location.root), Path(history.location.store)
+    if (left := LeftBySetup.load(store)) and left.first_contents:
+        entries = Commits(history).entries(commit)
+        if after_rollback:
+            left.reclaim(entries)
+            left.save(store)
+        left.put_back(root, store, entries)
 
 
 def _is_git(path: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from executor.errors import UsageError
 from executor.workspace.git.command import Git, GitError
+from executor.workspace.safe_files import read_start
 
 Settings = Mapping[str, str]
 
@@ -70,12 +71,19 @@ def operation_in_progress(git_dir: Path) -> str | None:
     for name, what in _UNDER_WAY.items():
         if os.path.lexists(git_dir / name):
             return what
-        if name in _REFS and has_reftable(git_dir) and git_in(git_dir).resolve(name):
+        if name in _REFS and _has_reftable(git_dir) and git_in(git_dir).resolve(name):
             return what
     return None
 
 
-def has_reftable(git_dir: Path) -> bool:
+def head_of(git_dir: Path) -> str:
+    """The ref that HEAD names. It is empty if HEAD is missing, and is no ref's name if HEAD is detached."""
+    if _has_reftable(git_dir):
+        return git_in(git_dir).ask("symbolic-ref", "--quiet", "HEAD") or "detached"
+    return (read_start(git_dir, "HEAD", 4096) or "").strip().removeprefix("ref: ")
+
+
+def _has_reftable(git_dir: Path) -> bool:
     """Whether its refs, HEAD among them, are in a table that only git can read."""
     return os.path.isdir(git_dir / "reftable")
 

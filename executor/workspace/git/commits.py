@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
-from executor.workspace.git.command import Git, deltas, nul_separated
+from executor.workspace.git.command import Git
 from executor.workspace.git.history import History
 from executor.workspace.git.private_dir import read_committed
 
@@ -35,10 +35,7 @@ class Commits:
 
     def mixed(self, commit: str, other: str, paths: Collection[str]) -> str:
         """Return a commit on top of `commit` that has `paths` as `other` has them, or lacks them."""
-        private_dir, wanted = self.history.private_dir, set(paths)
-        git = private_dir.git.using(GIT_INDEX_FILE=private_dir.path / "mix-index")
-        taken = [delta for delta in deltas(git, "diff-tree", "-r", commit, other) if delta.path in wanted]
-        git.run("read-tree", commit)
-        entries = nul_separated(f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in taken)
-        git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=entries)
-        return self.history.commit(git.line("write-tree"), [commit], "[ccr chain] for comparison\n")
+        wanted = set(paths)
+        taken = [delta for delta in self.history.deltas_between(commit, other) if delta.path in wanted]
+        tree = self.history.private_dir.tree_with(commit, taken, index="mix-index")
+        return self.history.commit(tree, [commit], "[ccr chain] for comparison\n")

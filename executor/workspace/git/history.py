@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from executor.errors import CcrError
-from executor.workspace.git.command import Delta, Git, deltas, nul_separated
+from executor.workspace.git.command import Delta, Git, deltas
 from executor.workspace.git.private_dir import PrivateGitDir
 from executor.workspace.protocol import WorkspaceLocation
 from executor.workspace.state import WorkspaceState
@@ -38,6 +38,9 @@ class History:
     def attempts(self) -> str:
         """The prefix of the refs that keep rolled-back seals and the merge from git's garbage collection."""
         return f"refs/ccr/{Path(self.location.root).name}"
+
+    def save_state(self) -> None:
+        self.state.save(Path(self.location.store))
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         git = self.private_dir.git.using(None, **self.state.identity)
@@ -88,19 +91,13 @@ class History:
 
     def rewound(self, commit: str, keep: Collection[str]) -> str:
         """`commit`, or a commit on top of it in which the paths in `keep` are as at the tip."""
-        git, paths = (
-            self.private_dir.git.using(GIT_INDEX_FILE=self.private_dir.path / "rewind-index"),
-            set(keep),
-        )
-        undone = deltas(git, "diff-tree", "-r", commit, self.tip)
+        undone, paths = self.deltas_between(commit, self.tip), set(keep)
         if not (kept := [delta for delta in undone if delta.path in paths]):
             return commit
-        if kept == undone and git.resolve(f"{self.tip}^") == commit:
+        if kept == undone and self.private_dir.git.resolve(f"{self.tip}^") == commit:
             return self.tip
-        git.run("read-tree", commit)
-        entries = nul_separated(f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in kept)
-        git.run("update-index", "-z", "--index-info", feed=entries)
-        return self.commit(git.line("write-tree"), [commit], "[ccr chain] edits at the pause\n")
+        tree = self.private_dir.tree_with(commit, kept, index="rewind-index")
+        return self.commit(tree, [commit], "[ccr chain] edits at the pause\n")
 
     def keep_attempt(self, back_to: str) -> None:
         if back_to != self.tip:

@@ -1,13 +1,14 @@
 """ccr's own git directory for a run. git reads no other configuration there, so it can run no program."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from executor.workspace.git.checkout import Checkout, Settings
-from executor.workspace.git.command import Git, GitError, nul_separated
+from executor.workspace.git.command import Delta, Git, GitError, nul_separated
 
 # How files become blobs. None of these can name a program.
 _CARRIED = (
@@ -77,6 +78,14 @@ class PrivateGitDir:
     def read(self, commit: str, path: str, limit: int) -> str | None:
         return read_committed(self.git, commit, path, limit)
 
+    def tree_with(self, commit: str, changes: Iterable[Delta], *, index: str) -> str:
+        """Return the tree of `commit` with the new side of each change. `index` names a spare index file."""
+        git = self.git.using(GIT_INDEX_FILE=self.path / index)
+        git.run("read-tree", commit)
+        entries = nul_separated(f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in changes)
+        git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=entries)
+        return git.line("write-tree")
+
     def patch(self, old: str, new: str, *options: str) -> Iterator[bytes]:
         always = ("-p", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
         return self.git.stream("diff-tree", *always, *options, old, new, "--")
@@ -96,7 +105,8 @@ def read_committed(git: Git, commit: str, path: str, limit: int) -> str | None:
         return None
     asked = os.fsencode(f"{commit}:{path}\n")
     head, _, rest = git.run("cat-file", "--batch", "--follow-symlinks", feed=asked).partition(b"\n")
-    return rest[:-1][:limit].decode("utf-8-sig", errors="replace") if b" blob " in head else None
+    is_file = re.fullmatch(rb"[0-9a-f]+ blob \d+", head)  # For a missing one, git repeats the path.
+    return rest[:-1][:limit].decode("utf-8-sig", errors="replace") if is_file else None
 
 
 def create_git_dir(git_dir: Path, branch: str, settings: Settings) -> None:

@@ -43,8 +43,8 @@ class StagingArea:
     private_dir: PrivateGitDir
     aside: Path
     """Where things go that must not stay in the workspace."""
-    copies: frozenset[str]
-    """What is never work: the `copy` files, and what set-up left."""
+    never_sealed: frozenset[str]
+    """The `copy` files, and what set-up left."""
     filters: Filters | None = None
     obeys_gitignore: bool = True
     base: str | None = None
@@ -149,7 +149,7 @@ class StagingArea:
     def _is_work(self, path: str) -> bool:
         if NOTES in path and NOTES in path.split("/"):
             return False
-        return not self.copies or self.copies.isdisjoint([path, *parents_of(path)])
+        return not self.never_sealed or self.never_sealed.isdisjoint([path, *parents_of(path)])
 
     def remove_obstacles(self, tip: str | None) -> None:
         """Fix or set aside what would hide files from git, lead it out of the workspace, or hang it.

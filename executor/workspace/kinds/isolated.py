@@ -13,7 +13,7 @@ from executor.workspace import copy_files, unsealed
 from executor.workspace.dependencies import maybe_handwritten
 from executor.workspace.file_stamps import load_stamps, save_stamps
 from executor.workspace.git import segment_access
-from executor.workspace.git.checkout import git_in, has_reftable, operation_in_progress
+from executor.workspace.git.checkout import head_of, operation_in_progress
 from executor.workspace.git.command import Delta, Git
 from executor.workspace.git.commits import Commits
 from executor.workspace.git.history import History
@@ -22,16 +22,18 @@ from executor.workspace.git.private_dir import PrivateGitDir
 from executor.workspace.git.staging import ROLLED_BACK, StagingArea
 from executor.workspace.kinds import sealing
 from executor.workspace.kinds.clean_checkout import NewCheckout
-from executor.workspace.kinds.recheck_files import RecheckFiles
-from executor.workspace.left_by_setup import LeftBySetup
+from executor.workspace.kinds.recheck import RECHECK_FOLDER, Recheck
+from executor.workspace.left_by_setup import LeftBySetup, redo_setup_changes
 from executor.workspace.locks import Waiting, lock_between_runs, locked
 from executor.workspace.protocol import NOTES, Change, MergeCandidate, Seal, Squash, WorkspaceLocation
-from executor.workspace.safe_files import is_folder, make_folder, read_inside, read_start, remove_tree, walk
+from executor.workspace.safe_files import is_folder, make_folder, read_inside, remove_tree, walk
 from executor.workspace.setup_files import SetupFiles
 from executor.workspace.state import WorkspaceState
 
 
 class Isolated(ABC):
+    """Implements `IsolatedWorkspace`, whose docstrings say what each public method promises."""
+
     def __init__(self, location: WorkspaceLocation) -> None:
         self._location = location
         self.root, self.store = Path(location.root), Path(location.store)
@@ -63,9 +65,9 @@ class Isolated(ABC):
     @property
     def staging(self) -> StagingArea:
         left, aside = self._left_by_setup, self.store / "set-aside"
-        copied = frozenset([*self.state.copies, *left.paths])
+        never_sealed = frozenset([*self.state.copies, *left.paths])
         return StagingArea(
-            self.root, self.private_dir, aside, copied, base=self.state.base, clones=left.clones
+            self.root, self.private_dir, aside, never_sealed, base=self.state.base, clones=left.clones
         )
 
     @property
@@ -155,6 +157,7 @@ class Isolated(ABC):
         return warnings
 
     def _record_provided_files(self, paths: Sequence[str]) -> None:
+        """Note the files that ccr put outside the seals, so that only those that change are saved."""
         save_stamps(self.store / "provided.json", unsealed.stamp_provided(self.root, paths))
 
     @contextmanager
@@ -172,7 +175,7 @@ class Isolated(ABC):
             yield shares
         finally:
             # The seal does this again, and reports what stands in the way.
-            with suppress(CcrError), self._locked_for("take back"):
+            with suppress(CcrError), self._locked_for("take back the git directory of"):
                 self._detach_scratch_dir()
 
     def _detach_scratch_dir(self) -> None:
@@ -225,15 +228,6 @@ class Isolated(ABC):
             self.state.setting_up, self.state.subjects, self.state.modes = False, [], {}
             self.state.save(self.store)
 
-    def _put_back_setups_files(self, commit: str, *, reclaim: bool = False) -> None:
-        """Checking out `commit` has undone what set-up did to tracked files, so do that again."""
-        if (left := self._left_by_setup).first_contents:
-            entries = self.commits.entries(commit)
-            if reclaim:
-                left.reclaim(entries)
-                left.save(self.store)
-            left.put_back(self.root, self.store, entries)
-
     def check_out(
         self, commit: str, folder: Path, *, contained: bool, with_copies: bool = True
     ) -> NewCheckout:
@@ -256,20 +250,17 @@ class Isolated(ABC):
         return [path for path, _ in found if path not in sealed and path != ".git"]
 
     @property
-    def _recheck_files(self) -> RecheckFiles:
-        return RecheckFiles(self.staging, self.store / "recheck")
+    def _recheck(self) -> Recheck:
+        return Recheck(self.history, self.staging)
 
     @contextmanager
     def prepared_for_recheck(self, commit: str | None) -> Iterator[None]:
         try:
             with self._locked_for("prepare a check in"):
                 self._require_files()
-                self._recheck_files.prepare()
-                self.state.recheck_commit, self._is_rechecking = commit or self.history.tip, True
-                self.state.save(self.store)
-                found = self._recheck_files.begin(self.history.tip, self.state.recheck_commit)
-                self._fill_submodules(self.state.recheck_commit, found)
-                self._put_back_setups_files(self.state.recheck_commit)
+                self._recheck.prepare()
+                self._is_rechecking = True
+                self._recheck.begin(commit or self.history.tip, self._fill_submodules)
             yield
         finally:
             try:
@@ -289,11 +280,8 @@ class Isolated(ABC):
     def _undo_recheck(self) -> None:
         if self.state.recheck_commit and self._exists:
             # After a kill, what the check wrote cannot be told from what the user has edited since.
-            self._recheck_files.undo(self.history.tip, keep_edits=not self._is_rechecking)
-            self._put_back_setups_files(self.history.tip)
-            self.state.recheck_commit = None
-            self.state.save(self.store)
-        remove_tree(self._recheck_files.folder)
+            self._recheck.undo(keep_edits=not self._is_rechecking)
+        remove_tree(self.store / RECHECK_FOLDER)
 
     def keep_start(self) -> None:  # noqa: B027
         """Nothing needs keeping, since the starting commit has it all."""
@@ -305,8 +293,7 @@ class Isolated(ABC):
                 return Seal(self.state.tip, ())
             if self._is_rechecking and self.state.recheck_commit:
                 self._detach_scratch_dir()
-                self._recheck_files.check_out(self.state.recheck_commit)
-                self._put_back_setups_files(self.state.recheck_commit)
+                self._recheck.reset(self.state.recheck_commit)
                 return Seal(self.state.recheck_commit, ())
             if self._exists:
                 return self._seal(segment)
@@ -324,24 +311,18 @@ class Isolated(ABC):
                 self.state.tip = tip
                 self.state.save(self.store)
 
-    def _check_not_in_use(self) -> None:
-        """Raise CcrError if the user is in a merge or on another branch here, as the files are then not the
-        work.
-        """
+    def _require_sealable(self) -> None:
+        """Raise CcrError if the user is in a merge or on another branch here: the files are not the work."""
         if what := operation_in_progress(self._git_dir):
             raise CcrError(f"A {what} is under way in {self.root}. Finish or abort it, and try again.")
-        if has_reftable(self._git_dir):
-            head = git_in(self._git_dir).ask("symbolic-ref", "--quiet", "HEAD") or "detached"
-        else:
-            head = (read_start(self._git_dir, "HEAD", 4096) or "").strip().removeprefix("ref: ")
-        if head not in ("", self.history.ref):
+        if head_of(self._git_dir) not in ("", self.history.ref):
             raise CcrError(
                 f"{self.root} has left its branch. Run `git switch {self._location.branch}` there."
             )
 
     def _seal(self, segment: str) -> Seal:
         self._detach_scratch_dir()
-        self._check_not_in_use()
+        self._require_sealable()
         self._undo_recheck()
         if target := self.state.rolling_back_to:
             self.staging.set_aside_edits(self.history.tip, target)
@@ -368,7 +349,7 @@ class Isolated(ABC):
 
     def _restore(self, commit: str) -> None:
         self.staging.restore(self.history.tip, commit)
-        self._put_back_setups_files(commit, reclaim=True)
+        redo_setup_changes(self.history, commit, after_rollback=True)
         self.history.move_branch(commit)
         self._set_tip(commit)
 
@@ -421,6 +402,6 @@ class Isolated(ABC):
                     os.rename(self.root, doomed)
             left = remove_tree(self.root) + remove_tree(doomed) + remove_tree(self.store / "provided.json")
             left += remove_tree(self.staging.aside) + remove_tree(self.store / segment_access.RETURNED)
-            left += remove_tree(self._recheck_files.folder) + LeftBySetup.forget(self.store)
+            left += remove_tree(self.store / RECHECK_FOLDER) + LeftBySetup.forget(self.store)
             self.state.save(self.store)
             return left + self._remove_branch()

@@ -40,7 +40,7 @@ def _go_back_to_whole_seal(history: History, staging: StagingArea) -> None:
     staging.git.run("read-tree", "--reset", commit)
     if not history.is_whole(history.tip):
         history.state.tip = commit
-        history.state.save(Path(history.location.store))
+        history.save_state()
 
 
 def _commit_files(

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,9 +60,8 @@ class Worktree(Isolated):
         progress("Making a worktree")
         self._read_users_repository(Checkout.at(Path(self._location.source)))
         tip = self.history.tip
-        with lock_between_runs(
-            self._location, self.checkout.common_dir
-        ):  # git trips over a half-made worktree
+        # Another run's git would trip over a half-made worktree.
+        with lock_between_runs(self._location, self.checkout.common_dir):
             remove_tree(self._git_dir)
             options = ("--quiet", "--no-checkout", "--no-track", "-B", str(self._location.branch))
             self._refs.using(submodules.CHECK_OUT).run("worktree", "add", *options, str(self.root), tip)
@@ -129,13 +128,13 @@ class Worktree(Isolated):
         self.staging.git.run("read-tree", "--reset", "-u", commit)
         self._filters.smudge_all(self.root, commit, set(self.private_dir.git.fields("ls-files", "-z")))
 
-    def _check_not_in_use(self) -> None:
+    def _require_sealable(self) -> None:
         if not self.checkout.common_dir.is_dir():
             raise CcrError(
                 f"The repository {self.checkout.common_dir} was moved or deleted. Put it back to go on. "
                 f"The run's files are still in {self.root}."
             )
-        super()._check_not_in_use()
+        super()._require_sealable()
 
     def _detach_scratch_dir(self) -> None:
         super()._detach_scratch_dir()
@@ -175,21 +174,22 @@ class Worktree(Isolated):
             self.checkout, checkout.root, checkout.commit, checkout.index.with_name("submodule-index")
         )
 
-    def merge_candidate(self) -> MergeCandidate | None:
+    @contextmanager
+    def _merging(self) -> Iterator[BranchMerge]:
         with (
             self._locked_for("merge the work in"),
             lock_between_runs(self._location, self.checkout.common_dir),
         ):
             self._repair()
-            return BranchMerge(self.checkout, self.history).candidate()
+            yield BranchMerge(self.checkout, self.history)
+
+    def merge_candidate(self) -> MergeCandidate | None:
+        with self._merging() as merge:
+            return merge.candidate()
 
     def merge(self, checked: MergeCandidate | None = None, squash: Squash | None = None) -> str | None:
-        with (
-            self._locked_for("merge the work in"),
-            lock_between_runs(self._location, self.checkout.common_dir),
-        ):
-            self._repair()
-            return BranchMerge(self.checkout, self.history).run(checked, squash)
+        with self._merging() as merge:
+            return merge.run(checked, squash)
 
     def _remove_branch(self) -> list[Path]:
         """Delete the branch and the worktree's entry. ccr's small git directory stays, to show the seals."""

@@ -61,7 +61,7 @@ class BranchMerge:
                 return head
             target = one_commit(self.checkout, self.history, self.history.tree_of(target), head, squash)
             self.history.state.squashed = [target, self.history.tip]
-            self.history.state.save(Path(self.history.location.store))
+            self.history.save_state()
         write_atomically(self._journal, json.dumps([head, target, self.history.tip]))
         try:
             self._fast_forward(target)

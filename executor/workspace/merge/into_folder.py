@@ -40,13 +40,9 @@ def merged_folder(history: History, folder: Path) -> MergeCandidate | None:
     if not due:
         return None
     _check_unchanged(folder, due)
-    git = history.private_dir.git.using(GIT_INDEX_FILE=history.private_dir.path / "merge-index")
-    git.run("read-tree", history.base)
-    entries = (
-        f"{delta.new_mode} {delta.new}\t{delta.path}" for delta in (*users_edits(history, folder), *found)
-    )
-    git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=nul_separated(entries))
-    if (tree := git.line("write-tree")) == history.tree_of(history.tip):
+    changes = (*users_edits(history, folder), *found)
+    tree = history.private_dir.tree_with(history.base, changes, index="merge-index")
+    if tree == history.tree_of(history.tip):
         return MergeCandidate(history.tip, tree)
     return MergeCandidate(history.merge_commit(tree, [history.tip], "[ccr chain] your own changes\n"), tree)
 

@@ -84,6 +84,12 @@ def test_read_gives_the_start_of_a_file_and_nothing_outside(user, workspace):
     assert workspace.read(str(user.root / "outside.txt"), 100) is None
 
 
+@pytest.mark.parametrize("kind", ["worktree"])
+def test_a_file_that_the_starting_commit_lacks_is_not_read_whatever_its_name(workspace):
+    assert workspace.read_committed("kept.txt", 3) == "kep"
+    assert workspace.read_committed("a blob b", 3) is None
+
+
 @isolated
 def test_the_agents_commits_become_the_body_of_one_seal(user, workspace):
     root = Path(workspace.location.root)

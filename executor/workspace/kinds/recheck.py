@@ -5,14 +5,16 @@ The check runs in the workspace itself, because what segments installed there of
 
 import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from executor.workspace.file_stamps import Stamps, holds_dependencies, stamp, stamp_of, work_files
 from executor.workspace.git.command import Delta, deltas
+from executor.workspace.git.history import History
 from executor.workspace.git.staging import ROLLED_BACK, StagingArea
+from executor.workspace.left_by_setup import redo_setup_changes
 from executor.workspace.safe_files import (
     blocking_parent,
     is_folder,
@@ -24,6 +26,9 @@ from executor.workspace.safe_files import (
     write_atomically,
 )
 from executor.workspace.unsealed import keep_copy
+
+RECHECK_FOLDER = "recheck"
+"""The store's folder with a list and a copy of the files that no seal holds, while a recheck lasts."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +43,15 @@ class _Before:
 
 
 @dataclass(frozen=True)
-class RecheckFiles:
+class Recheck:
+    """The steps of a recheck. The caller holds the workspace's lock."""
+
+    history: History
     staging: StagingArea
-    folder: Path
-    """Holds a list and a copy of the files that no seal holds, for as long as the recheck lasts."""
+
+    @property
+    def _folder(self) -> Path:
+        return Path(self.history.location.store, RECHECK_FOLDER)
 
     @property
     def _root(self) -> Path:
@@ -49,27 +59,45 @@ class RecheckFiles:
 
     def prepare(self) -> None:
         """Note and copy what is in the workspace besides the sealed files. This changes none of them."""
-        remove_tree(self.folder)
-        self.folder.mkdir()
-        folders, unsealed = self._folders_without_bytecode(), self._unsealed()
+        remove_tree(self._folder)
+        self._folder.mkdir()
+        folders, unsealed = self._folders_after_clearing_bytecode(), self._unsealed()
         for path in unsealed:
-            keep_copy(self._root / path, self.folder / "files" / path)
+            keep_copy(self._root / path, self._folder / "files" / path)
         self._note(_Before(folders, unsealed, self.staging.untracked()))
 
-    def begin(self, tip: str, commit: str) -> list[Delta]:
-        """Take the files from the seal `tip` to `commit`, and return how the two differ."""
-        if found := deltas(self.staging.git, "diff-tree", "-r", tip, commit):
+    def begin(self, commit: str, fill_submodules: Callable[[str, Sequence[Delta]], None]) -> None:
+        """Take the files from the last seal to `commit`. `fill_submodules` gets it and what differs."""
+        self._record(commit)
+        if found := deltas(self.staging.git, "diff-tree", "-r", self.history.tip, commit):
             self.staging.write_files(commit, found)
             # The commit may ignore less than the seal does, and what shows now is not the check's.
             before = self._before()
             self._note(replace(before, untracked=sorted({*before.untracked, *self.staging.untracked()})))
-        return found
+        fill_submodules(commit, found)
+        redo_setup_changes(self.history, commit)
 
-    def check_out(self, commit: str, *, keep_edits: bool = False) -> None:
-        """Make the files that a seal would hold those of `commit`. Ignored files stay as they are.
+    def reset(self, commit: str) -> None:
+        """Return to `commit` after one check, so that the next does not see its edits."""
+        self._check_out(commit, keep_edits=False)
+        redo_setup_changes(self.history, commit)
+
+    def undo(self, *, keep_edits: bool) -> None:
+        """Put everything back as `prepare` found it, except inside dependency folders.
 
         With `keep_edits`, what differs is set aside for the user, and not deleted.
         """
+        self._check_out(self.history.tip, keep_edits=keep_edits)
+        self._restore_unsealed(keep_edits=keep_edits)
+        redo_setup_changes(self.history, self.history.tip)
+        self._record(None)
+
+    def _record(self, commit: str | None) -> None:
+        self.history.state.recheck_commit = commit
+        self.history.save_state()
+
+    def _check_out(self, commit: str, *, keep_edits: bool) -> None:
+        """Make the files that a seal would hold those of `commit`. Ignored files stay as they are."""
         staging, known = self.staging, set(self._before().untracked)
         current = staging.git.line("write-tree")
         staging.remove_obstacles(current)
@@ -82,32 +110,29 @@ class RecheckFiles:
             self._drop(new, keep_edits)
             known.update(new)
 
-    def undo(self, tip: str, *, keep_edits: bool) -> None:
-        """Put everything back as `prepare` found it, except inside dependency folders."""
-        self.check_out(tip, keep_edits=keep_edits)
+    def _restore_unsealed(self, *, keep_edits: bool) -> None:
         before = self._before()
         was = before.unsealed
         self._drop((path for path, now in self._unsealed().items() if was.get(path) != now), keep_edits)
         for path, then in was.items():
-            if stamp(lstat_or_none(self._root / path)) != then and lstat_or_none(
-                self.folder / "files" / path
-            ):
+            copy = self._folder / "files" / path
+            if stamp(lstat_or_none(self._root / path)) != then and lstat_or_none(copy):
                 remove_tree(self._root / (blocking_parent(self._root, path) or path))
                 os.makedirs(native_path((self._root / path).parent), exist_ok=True)
-                os.rename(native_path(self.folder / "files" / path), native_path(self._root / path))
-        self._remove_empty(set(self._folders_without_bytecode()).difference(before.folders))
+                os.rename(native_path(copy), native_path(self._root / path))
+        self._remove_empty(set(self._folders_after_clearing_bytecode()).difference(before.folders))
 
     def _note(self, before: _Before) -> None:
-        write_atomically(self.folder / "before.json", json.dumps(asdict(before)))
+        write_atomically(self._folder / "before.json", json.dumps(asdict(before)))
 
     def _before(self) -> _Before:
-        return _Before(**json.loads((self.folder / "before.json").read_bytes()))
+        return _Before(**json.loads((self._folder / "before.json").read_bytes()))
 
     def _unsealed(self) -> Stamps:
         sealed = set(self.staging.git.fields("ls-files", "-z"))
         return {path: stamp_of(entry) for path, entry in work_files(self._root) if path not in sealed}
 
-    def _folders_without_bytecode(self) -> list[str]:
+    def _folders_after_clearing_bytecode(self) -> list[str]:
         """List the project's own folders, and delete Python's caches among them.
 
         Python takes a cached module for current if its source has the same size and the same second.
@@ -128,6 +153,7 @@ class RecheckFiles:
         return found
 
     def _drop(self, paths: Iterable[str], keep: bool) -> None:
+        """Delete `paths`, or with `keep` set them aside. Folders that were made for them go too."""
         present = [
             path
             for path in paths
