@@ -7,7 +7,7 @@ MAX_DEPTH = 32
 STEP = 16
 """What one command or word costs, counted in characters."""
 WORD, PATH, PARSED, FOLLOWED = 1, 2, 3, 5
-"""How long it takes to read a word, to resolve a path, and to read and to follow a command."""
+"""Weights for `Meter.count`: to read a word, resolve a path, parse a command and follow a command."""
 
 
 class Meter:
@@ -29,12 +29,13 @@ class Meter:
         return self._spent < self._plenty and self._pieces < self._most_pieces // 2
 
     def spend(self, characters: int) -> None:
+        """Charge for text that is read or built."""
         self._spent += characters
         if self._spent > self._granted:
             raise _too_much()
 
     def count(self, weight: int) -> None:
-        """Words, paths and commands are counted apart from characters, since even a short one takes time."""
+        """Charge for a word, path or command. Even a short one takes time, so these have their own limit."""
         self._pieces += weight
         if self._pieces > self._most_pieces:
             raise _too_much()

@@ -9,7 +9,7 @@ KNOWN_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, *WEB_TOOLS, *_TASK_TOOLS, "Skill")
 """The names that a chain may list, besides those of an MCP server's tools."""
 
 MCP = "mcp__"
-"""How those begin. `mcp__SERVER__TOOL` is one of them, and `mcp__SERVER` or `mcp__SERVER__*` all."""
+"""The prefix of MCP tools. `mcp__SERVER__TOOL` names one, and `mcp__SERVER` or `mcp__SERVER__*` all."""
 
 RETIRED_TOOLS = (
     "NotebookRead",

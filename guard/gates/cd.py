@@ -1,4 +1,4 @@
-"""Gate 2: the shell stays in the workdir and `allow_paths`."""
+"""The `cd` gate: the shell stays in folders that the fence lets it read or write."""
 
 import re
 

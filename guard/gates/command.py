@@ -1,4 +1,6 @@
-"""Gate 1: the built-in redlines, `deny_commands`, and rules such as `Bash(git diff:*)`."""
+"""The command gate: the built-in redlines, `deny_commands`, and rules such as `Bash(git diff:*)`."""
+
+import re
 
 from guard.fence import Fence, fence_for
 from guard.policy import Policy, Refusal, quote
@@ -43,8 +45,6 @@ def _check_redlines(commands: list[Command], script: str) -> None:
 
 def _as_written(command: str, script: str) -> str:
     """Return the part of `script` that spells `command`, which has lost its quotes and variables."""
-    import re
-
     if command in script:
         return command
     # The first two words are seldom variables. The later ones tell two such commands apart.

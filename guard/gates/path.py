@@ -1,4 +1,4 @@
-"""Gate 3: reads and writes stay inside the fence."""
+"""The path gate: reads and writes stay inside the fence."""
 
 import os
 

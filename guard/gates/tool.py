@@ -38,7 +38,9 @@ def rules_for(policy: Policy, tool: str) -> list[str] | None:
 
 def unlisted_refusal(policy: Policy, tool: str) -> Refusal:
     listed = ", ".join(policy.allow_tools or ()) or "no tool"
-    files = f" Write may write only {' and '.join(policy.always_write)}." if policy.always_write else ""
+    files = ""
+    if policy.always_write and (rules := rules_for(policy, "Write")) is not None:
+        files = f" Write may {'also write' if rules else 'write only'} {' and '.join(policy.always_write)}."
     return Refusal(
         "tool", f"This use of {tool} is not in allow_tools. This segment may use: {listed}.{files}"
     )

@@ -212,6 +212,7 @@ def unwrap(scope: Scope, name: str, args: list[str], stdin: str) -> list[Launch]
         follow_script(scope, "bash", " ".join(scripts + words), stdin)
     elif words and wrapper.joins:
         follow_script(scope, "bash", " ".join(words), stdin)
+        # `watch --exec` and `wsl -e` start the words as they are, with no shell.
         return [Launch(scope, words, stdin)] if parsed[0].has("x exec") or key == "wsl" else []
     elif words:
         return [Launch(scope, words, stdin)]

@@ -122,6 +122,19 @@ def test_always_write_opens_those_files_to_write_alone(bed):
     assert [bed.ask(tool, {"file_path": path}, **policy).gate for tool, path in calls] == ["", "tool", "tool"]
 
 
+@pytest.mark.parametrize(
+    ("tool", "advice"),
+    [
+        ("Read", " Write may write only notes."),
+        ("Write(src/**)", " Write may also write notes."),
+        ("Write", ""),
+    ],
+)
+def test_a_refusal_does_not_understate_what_write_may_write(bed, tool, advice):
+    reason = bed.bash("ls", allow_tools=(tool,), always_write=("notes",)).reason
+    assert reason.endswith(f"This segment may use: {tool}.{advice}")
+
+
 @pytest.mark.posix
 def test_always_write_does_not_follow_a_link_in_the_files_place(bed):
     policy = {"allow_tools": (), "always_write": (str(bed.work / "link-in"),)}

@@ -24,6 +24,7 @@ class WordReader:
         self.at = 0
         self.meter = meter
         self.doubt = False
+        """Whether the text has a syntax error, or quotes that another shell would pair differently."""
         self._heredocs: list[tuple[str, bool, bool, Word]] = []
         self._in_substitution = False
 

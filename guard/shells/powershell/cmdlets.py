@@ -25,7 +25,10 @@ class Argument(NamedTuple):
 
 
 class Call:
-    """A cmdlet's arguments, bound to the full names of its parameters."""
+    """A cmdlet's arguments, bound to the full names of its parameters.
+
+    `positional` names the parameters as `_CMDLETS` does, and `given` holds the values from the pipeline.
+    """
 
     def __init__(self, scope: Scope, positional: str, arguments: list[Argument], given: list[str]) -> None:
         self.scope, self.given = scope, given
