@@ -23,11 +23,12 @@ SECRETS = (
     "ANTHROPIC_FOUNDRY_API_KEY",
     "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
 )
-"""A cloud's profile may take these from the shell without naming them."""
+"""The clouds' credential variables, which a cloud's profile may take from the shell without naming them."""
 READ_ON_THE_HOST = re.compile(
     r"(AWS|GOOGLE|CLOUDSDK)_\w+|GCLOUD_PROJECT|CLOUD_ML_REGION|ANTHROPIC_(FOUNDRY_\w+|VERTEX_PROJECT_ID)"
     r"|ANTHROPIC_(BEDROCK|VERTEX)_BASE_URL|CLAUDE_CODE_SKIP_(BEDROCK|VERTEX|FOUNDRY)_AUTH"
 )
+"""The variables of a cloud's profile that ccr or the vendor's library reads, so none counts as unused."""
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.:_-]*")
 _LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]*")
 
@@ -87,18 +88,22 @@ class _Settings:
         return value
 
     def credential(self, cloud: str, *keys: str) -> tuple[str, str] | None:
-        """Return a variable and its key, or None if a sign-in is needed. A proxy may need neither."""
+        """Return the first of the variables `keys` that is set, with its key, or None if a sign-in is needed.
+
+        With CLAUDE_CODE_SKIP_…_AUTH a proxy signs in, so ANTHROPIC_AUTH_TOKEN or no key at all will do.
+        """
         skips = is_on(self.get(f"CLAUDE_CODE_SKIP_{cloud}_AUTH"))
         names = (*keys, *(["ANTHROPIC_AUTH_TOKEN"] if skips else []))
         return next(((name, self.get(name)) for name in names if self.get(name)), ("", "") if skips else None)
 
-    def sign_in(self, module: str, extra: str) -> Mapping[str, str]:
+    def sign_in_env(self, module: str, extra: str) -> Mapping[str, str]:
+        """Return the environment for the vendor's library. Raises ProfileError if that is not installed."""
         with suppress(ImportError):
             if find_spec(module):
                 return self.env
         raise self.error(
             f"signs in with {module}, which is not installed. Install ccr again with the extra `{extra}`, "
-            f"as in `pip install '.[{extra}]'`."
+            f"as in `pipx install --force '.[{extra}]'`."
         )
 
     def error(self, text: str) -> ProfileError:
@@ -113,7 +118,7 @@ def _bedrock(settings: _Settings) -> Cloud:
     url = settings.get("ANTHROPIC_BEDROCK_BASE_URL") or f"https://{service}.{region}.amazonaws.com"
     if key := settings.credential("BEDROCK", "AWS_BEARER_TOKEN_BEDROCK"):
         return Cloud("bedrock", url, region, "", *key)
-    return Cloud("bedrock", url, region, sign_in_env=settings.sign_in("botocore", "aws"))
+    return Cloud("bedrock", url, region, sign_in_env=settings.sign_in_env("botocore", "aws"))
 
 
 def _saved_region(settings: _Settings) -> str:
@@ -133,7 +138,7 @@ def _vertex(settings: _Settings) -> Cloud:
     url = settings.get("ANTHROPIC_VERTEX_BASE_URL") or usual
     if key := settings.credential("VERTEX"):
         return Cloud("vertex", url, region, project, *key)
-    return Cloud("vertex", url, region, project, sign_in_env=settings.sign_in("google.auth", "gcp"))
+    return Cloud("vertex", url, region, project, sign_in_env=settings.sign_in_env("google.auth", "gcp"))
 
 
 def _foundry(settings: _Settings) -> Cloud:

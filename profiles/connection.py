@@ -35,7 +35,7 @@ class Connection:
     proxy: str | None = field(repr=False)
     model: str | None
     agent_env: Mapping[str, str]
-    """The switches that `reaches_agent` lets through."""
+    """The profile's variables that `reaches_agent` lets through."""
     dropped: tuple[str, ...]
     """The names in the profile's `env` that a chain does not use."""
     prices: Mapping[str, float] | None = None

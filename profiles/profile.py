@@ -74,7 +74,7 @@ class Profile(Named):
 
     @property
     def cloud(self) -> str | None:
-        """The cloud whose own sign-in this profile uses, in place of a key."""
+        """The name of the cloud that the profile switches on, such as Amazon Bedrock, or None."""
         return next((cloud for flag, cloud in CLOUDS.items() if is_on(self.value(flag))), None)
 
     @property
