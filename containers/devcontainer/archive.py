@@ -19,7 +19,10 @@ _OWN_MODULES = (
 
 
 def pack(entry_module: str, modules: Iterable[str]) -> bytes:
-    """`bin/ccr`, which calls `entry_module.main`, and `src/`. The same sources give the same bytes."""
+    """Return a .tar.gz of `bin/ccr`, which calls `entry_module.main`, and of the sources, under `src/`.
+
+    The same sources give the same bytes.
+    """
     files = {"bin/ccr": f"from {entry_module} import main\n\nmain()\n".encode()}
     for module in (*_OWN_MODULES, entry_module, *modules):
         files.update(_sources(module))
@@ -33,7 +36,7 @@ def pack(entry_module: str, modules: Iterable[str]) -> bytes:
 
 
 def _sources(module: str) -> Iterator[tuple[str, bytes]]:
-    """A module or a whole package, with the `__init__.py` of each package above it."""
+    """Yield the files of a module or a whole package, and the `__init__.py` of each package above it."""
     spec = find_spec(module.partition(".")[0])
     assert spec and spec.origin
     root, relative = Path(spec.origin).parents[1], Path(*module.split("."))

@@ -28,7 +28,7 @@ def refuse_privileges() -> None:
 
 
 def refuse_writable_mounts() -> None:
-    """An engine in a virtual machine may drop a mount that lies inside another."""
+    """Exit unless each read-only mount is in place. An engine in a VM may drop a mount inside another."""
     for path in (*_READ_ONLY, *os.environ.get("CCR_READ_ONLY", "").split()):
         if sys.platform == "linux" and not (os.path.exists(path) and os.statvfs(path).f_flag & os.ST_RDONLY):
             raise SystemExit(

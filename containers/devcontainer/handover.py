@@ -13,14 +13,17 @@ from containers.gateway import Provider
 
 
 def check_workspace(workspace: Path, private: list[Path]) -> None:
-    """dev can read all of the workspace, so no key may lie in it."""
+    """Raise SandboxError if one of the `private` paths lies in the workspace, all of which dev can read."""
     for path in private:
         if path.resolve().is_relative_to(workspace.resolve()):
             raise SandboxError(f"{workspace} holds {path}, which dev must not see. Use a project's folder.")
 
 
 def prepare_git(workspace: Path) -> None:
-    """Docker would make a missing source of a mount itself, as a folder that belongs to root."""
+    """Check that `.git` and `.devcontainer` can be mounted read-only, and create `.git/hooks` if need be.
+
+    Docker would make a missing source of a mount itself, as a folder that belongs to root.
+    """
     git = workspace / ".git"
     if not git.exists():
         raise SandboxError(f"{workspace} is not the top of a git repository. Run `git init` there first.")
@@ -33,7 +36,10 @@ def prepare_git(workspace: Path) -> None:
 
 
 def name_project(workspace: Path) -> None:
-    """Left to the folder's name, two folders called `app` would share one container, and `项目` have none."""
+    """Give this checkout a Compose project name of its own, in `.devcontainer/.env`.
+
+    By the folder's name alone, two folders called `app` would share one container, and `项目` have none.
+    """
     digest = hashlib.sha256(os.fsencode(workspace.resolve())).hexdigest()[:8]
     name = "-".join(["ccr", *re.findall("[a-z0-9]+", workspace.name.lower()), digest])
     path, setting = workspace / ".devcontainer/.env", b"COMPOSE_PROJECT_NAME="
@@ -43,7 +49,10 @@ def name_project(workspace: Path) -> None:
 
 
 def hand_over(home: Path, recipe_id: str, provider: Provider, agent_env: Mapping[str, str]) -> None:
-    """A file and not a variable, since the devcontainer CLI logs a service's environment."""
+    """Write the provider, with its key, and the agent's variables to the folder that the gateway mounts.
+
+    It is a file and not a variable, since the devcontainer CLI logs a service's environment.
+    """
     if not re.fullmatch("[0-9a-f]{12}", recipe_id):
         raise SandboxError(f"{recipe_id!r} is not a recipe's id. Run `ccr devcontainer init` for a new one.")
     # The outer folder keeps other users out. The inner one is mounted, and read under the gateway's uid.

@@ -6,7 +6,7 @@ PORT = 47800
 """Where the gateway answers on dev's loopback."""
 SOCKET = "/run/ccr/gateway.sock"
 PLACEHOLDER = "ccr-placeholder"
-"""It need not be secret, since only dev can reach the socket."""
+"""What the agent has in place of the key. It need not be secret, since only dev can reach the socket."""
 HANDOVER_FILE = "provider.json"
 
 

@@ -42,7 +42,10 @@ def requirements() -> list[str]:
 
 
 def check_hook(workspace: Path) -> None:
-    """Claude Code drops a hook that has one invalid value, silently, and would run unguarded."""
+    """Raise SandboxError unless the hooks in the recipe's managed settings are exactly the template's.
+
+    Claude Code silently drops a hook that has one invalid value, and would run unguarded.
+    """
     path = workspace / ".devcontainer/managed-settings.json"
     try:
         hooks = json.loads(path.read_bytes())["hooks"]

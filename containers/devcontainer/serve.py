@@ -30,16 +30,16 @@ log = logging.getLogger("ccr.gateway")
 def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     while True:
-        handover, hosts = given = _read_given()
-        config = GatewayConfig(provider=_take_over(handover), hosts=read_hosts(hosts), observe=_report)
+        handover, hosts = inputs = _read_inputs()
+        config = GatewayConfig(provider=_apply_handover(handover), hosts=read_hosts(hosts), observe=_report)
         with Gateway(config, placeholder=PLACEHOLDER) as gateway:
             gateway.accept_from(_listen())
             log.info("Ready. Allowed hosts: %s", ", ".join(map(str, config.hosts)) or "none")
-            while _read_given() == given:
+            while _read_inputs() == inputs:
                 time.sleep(0.5)
 
 
-def _read_given() -> list[str | None]:
+def _read_inputs() -> list[str | None]:
     return [_read(_HANDOVER), _read(_HOSTS)]
 
 
@@ -50,7 +50,7 @@ def _read(path: Path) -> str | None:
 
 
 def read_hosts(text: str | None) -> list[HostRule]:
-    """A bad line is left out, and stops neither the others nor the model route."""
+    """Parse allow_hosts.txt. A bad line is logged and left out, so that it stops nothing else."""
     if text is None:
         log.warning("allow_hosts.txt is missing, or not readable by everyone, so no host is allowed.")
     rules = []
@@ -63,7 +63,7 @@ def read_hosts(text: str | None) -> list[HostRule]:
     return list(dict.fromkeys(rules))
 
 
-def _take_over(text: str | None) -> Provider:
+def _apply_handover(text: str | None) -> Provider:
     """Return the provider, and write the profile's other settings as a drop-in for Claude Code."""
     if text is None:
         raise SystemExit("No key was handed over. Start with `devcontainer up`, or from your editor.")
