@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from executor.project.devcontainer import find_devcontainer, read_devcontainer
-from executor.project.ecosystems import go, java, make, node, python, rust
-from executor.project.ecosystems.python import shell
+from executor.project.ecosystems import go, java, make, node, python, rust, shell
 from executor.project.files import ProjectFiles
+from executor.project.paths import anchored, escape_pattern, folder_and_above, relative
 from executor.project.recipe import Finding, Recipe, Target
 
 Detector = Callable[[ProjectFiles, str, Target], Recipe | None]
@@ -54,7 +54,7 @@ def detect(files: ProjectFiles, subdir: str, target: Target) -> Recipe:
         tests = _tests(files, parts, start, target)
     except shell.UnquotableError as error:
         setups, tests = [], []
-        notes.append(f"No command could be written, since {error}. Give `--setup` and `--test`.")
+        notes.append(str(error))
     packages: tuple[str, ...] = ()
     if image is None:
         image = next((part.recipe.image for part in parts if part.recipe.image), None)
@@ -70,10 +70,6 @@ def detect(files: ProjectFiles, subdir: str, target: Target) -> Recipe:
     return Recipe(image, _joined(setups), _inputs(parts, start), _joined(tests), said, packages)
 
 
-def _upward(folder: str) -> list[str]:
-    return [folder, *_upward(posixpath.dirname(folder))] if folder else [""]
-
-
 def _parts_in(files: ProjectFiles, folder: str, target: Target) -> list[_Part]:
     found = ((name, detector(files, folder, target)) for name, detector in _ECOSYSTEMS.items())
     return [_Part(name, folder, recipe) for name, recipe in found if recipe]
@@ -81,12 +77,14 @@ def _parts_in(files: ProjectFiles, folder: str, target: Target) -> list[_Part]:
 
 def _find_parts(files: ProjectFiles, start: str, target: Target) -> tuple[list[_Part], list[str]]:
     """Take the nearest folder at or above the start that has a project, and the projects below the start."""
-    parts = next((found for folder in _upward(start) if (found := _parts_in(files, folder, target))), [])
+    parts = next(
+        (found for folder in folder_and_above(start) if (found := _parts_in(files, folder, target))), []
+    )
     below = _parts_below(files, start, target, {part.ecosystem for part in parts if part.recipe.test})
     # Where the root holds only what its members share, the members have their own set-up.
     tested = [part for part in parts + below if part.recipe.test]
     if not tested:
-        for folder in reversed(_upward(start)):
+        for folder in reversed(folder_and_above(start)):
             if not parts and (bare := python.detect_bare(files, folder, target)):
                 return [_Part("Python", folder, bare)], []
         return (parts or below)[:_MOST_PROJECTS], []
@@ -135,7 +133,7 @@ def _tests(files: ProjectFiles, parts: list[_Part], start: str, target: Target) 
     ]
     if tests:
         return tests
-    for folder in _upward(start):
+    for folder in folder_and_above(start):
         if (recipe := make.detect(files, folder, target)) and recipe.test:
             return [_moved(recipe.test, folder, start, target)]
         if any(part.folder == folder for part in parts):
@@ -158,18 +156,14 @@ def _test_of(files: ProjectFiles, part: _Part, target: Target) -> Finding | None
     return test
 
 
-def _relative(folder: str, start: str) -> str:
-    return posixpath.relpath(f"/{folder}", f"/{start}")
-
-
 def _moved(command: Finding, folder: str, start: str, target: Target) -> Finding:
-    return replace(command, value=shell.in_folder(_relative(folder, start), command.value, target))
+    return replace(command, value=shell.in_folder(relative(folder, start), command.value, target))
 
 
 def _with_own_programs(test: Finding, part: _Part, start: str, target: Target) -> Finding:
     """Put a project's programs on PATH. ccr does so only for the start folder and those above it."""
     programs = {"Python": shell.program(".venv", "", target), "Node": "node_modules/.bin"}.get(part.ecosystem)
-    if programs is None or part.folder in _upward(start):
+    if programs is None or part.folder in folder_and_above(start):
         return test
     programs = programs.rstrip("/\\")
     line = (
@@ -204,8 +198,8 @@ def _rebased(pattern: str, folder: str, start: str) -> str:
     if pattern.startswith("!"):
         return f"!{_rebased(pattern[1:], folder, start)}"
     below = pattern.lstrip("/") if "/" in pattern.rstrip("/") else f"**/{pattern}"
-    path = posixpath.normpath(f"{shell.escape_pattern(_relative(folder, start))}/{below}")
-    return shell.anchored(path) + ("/" if pattern.endswith("/") else "")
+    path = posixpath.normpath(f"{escape_pattern(relative(folder, start))}/{below}")
+    return anchored(path) + ("/" if pattern.endswith("/") else "")
 
 
 def _devcontainer_image(files: ProjectFiles, target: Target, notes: list[str]) -> Finding | None:

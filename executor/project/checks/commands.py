@@ -7,10 +7,11 @@ from collections import deque
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from executor.project.checks.documents import parse_json, parse_or_empty, table
-from executor.project.checks.imports import JS_SUFFIXES, folders_above, join, resolve_file, resolve_module
+from executor.project.checks.imports import JS_SUFFIXES, resolve_file, resolve_module
 from executor.project.checks.makefiles import read_makefile
+from executor.project.documents import parse_json, parse_or_empty, table
 from executor.project.files import ProjectFiles
+from executor.project.paths import folder_and_above, join, relative
 
 _MAX_SCRIPTS = 5000
 _INTERPRETER = re.compile(
@@ -142,7 +143,7 @@ class _Follower:
                 if words[0] == "for" and words[2:3] == ["in"]:
                     self._values[words[1]] = words[3:]
                 if words[0] in ("cd", "pushd") and words[1:]:
-                    target = words[-1].replace("$HERE", posixpath.relpath(f"/{home}", f"/{folders[-1]}"))
+                    target = words[-1].replace("$HERE", relative(home, folders[-1]))
                     folders = [folder, *folders[1:][-3:], join(folders[-1], target)]
                     continue
                 for current in dict.fromkeys(folders):
@@ -286,7 +287,7 @@ class _Follower:
 
     def _package_manager(self, program: str, arguments: list[str], folder: str) -> None:
         folder = join(folder, next(iter(_values(arguments, _FOLDER_OPTIONS)), ""))
-        above = (join(each, "package.json") for each in folders_above(join(folder, "package.json")))
+        above = (join(each, "package.json") for each in folder_and_above(folder))
         manifests = [path for path in above if path in self._files][:1]
         if any(_EVERY_PACKAGE.fullmatch(word) for word in (program, *arguments)):
             manifests = [path for path in self._files.paths if posixpath.basename(path) == "package.json"]

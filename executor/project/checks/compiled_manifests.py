@@ -3,8 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from executor.project.checks.documents import Unreadable, parse_toml, strings, table
 from executor.project.checks.manifest import BUILD, OVERRIDE, SETTINGS, Manifest, drop, without_empty_tables
+from executor.project.documents import Unreadable, parse_toml, strings, table
 
 _CARGO_METADATA = (
     *("version", "authors", "description", "documentation", "readme", "homepage", "repository", "license"),

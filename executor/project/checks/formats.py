@@ -7,8 +7,8 @@ from executor.project.checks import compiled_manifests as compiled
 from executor.project.checks import node_manifests as node
 from executor.project.checks import python_locks
 from executor.project.checks import python_manifests as python
-from executor.project.checks.documents import Unreadable
 from executor.project.checks.manifest import Manifest
+from executor.project.documents import Unreadable
 
 Reader = Callable[[str], Manifest]
 

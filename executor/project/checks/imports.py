@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 
-from executor.project.checks.documents import parse_json, parse_or_empty, strings
+from executor.project.documents import parse_json, parse_or_empty, strings
 from executor.project.files import ProjectFiles
+from executor.project.paths import folders_above, join
 
 JS_SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
 _JS_IMPORT = re.compile(r"""\b(?:require\s*\(|import\s*\(|from|import)\s*["'`](\.[^"'`\n]{0,300})["'`]""")
@@ -14,18 +15,6 @@ _PYTHON_IMPORT = re.compile(
 )
 _RUST_MODULE = re.compile(r"""\bmod (\w+);|(?:#\[path *= *|include!\()"([^"\n]+)\"""")
 _QUOTED = re.compile(r"""["'`]([^"'`\n]{1,300})["'`]""")
-
-
-def join(folder: str, name: str) -> str:
-    """Return the path from the repository's root, which is itself the empty string."""
-    path = posixpath.normpath(posixpath.join(folder, name.replace("\\", "/")))
-    return "" if path == "." else path
-
-
-def folders_above(path: str) -> list[str]:
-    """Return the folders that hold a path, from the nearest to the root."""
-    parts = path.split("/")
-    return ["/".join(parts[:length]) for length in reversed(range(len(parts)))]
 
 
 def quoted_strings(text: str) -> list[str]:

@@ -7,19 +7,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from executor.project.checks.commands import Reach
-from executor.project.checks.documents import keyed_strings, parse_json, parse_or_empty, parse_toml, table
 from executor.project.checks.formats import reader_for
-from executor.project.checks.imports import (
-    JS_SUFFIXES,
-    folders_above,
-    imported_by,
-    join,
-    reachable,
-    resolve_file,
-)
+from executor.project.checks.imports import JS_SUFFIXES, imported_by, reachable, resolve_file
 from executor.project.checks.python_manifests import read_requirements
 from executor.project.checks.recognise import holds_tests, is_code, is_test
+from executor.project.documents import keyed_strings, parse_json, parse_or_empty, parse_toml, table
 from executor.project.files import ProjectFiles
+from executor.project.paths import folders_above, join
 
 _EXPECTED_OUTPUT = re.compile(r"(?:^|[/._-])(?:expected|golden|approved)(?:[/._-]|$)", re.IGNORECASE)
 _USES_A_FRAMEWORK = re.compile(r"(?m)^(?:import|from) (?:pytest|unittest)\b|^[ \t]+self\.assert[A-Z]")

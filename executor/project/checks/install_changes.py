@@ -5,12 +5,10 @@ import re
 from collections.abc import Sequence
 
 from executor.project.checks.commands import package_scripts
-from executor.project.checks.documents import Unreadable, parse_json, parse_or_empty, parse_toml, table
 from executor.project.checks.formats import (
     Reader,
     is_installer_setting,
     is_lock_file,
-    is_manifest,
     reader_for,
 )
 from executor.project.checks.imports import imported_by, main_files, reachable
@@ -20,9 +18,8 @@ from executor.project.checks.python_manifests import read_requirements
 from executor.project.checks.recognise import is_code, is_test
 from executor.project.checks.setup_code import SetupCode, find_setup_code
 from executor.project.checks.takeover import takes_over
+from executor.project.documents import Unreadable, parse_json, parse_or_empty, parse_toml, table
 from executor.project.files import MAX_BYTES, ProjectFiles
-
-__all__ = ["install_code_changes", "is_lock_file", "is_manifest", "only_dependencies_changed", "run_by_setup"]
 
 _UNREADABLE = "It cannot be parsed, so what it installs is unknown."
 _RUN = "Set-up runs this file."

@@ -5,8 +5,9 @@ from collections import defaultdict
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from executor.project.checks.imports import join, reachable
+from executor.project.checks.imports import reachable
 from executor.project.files import ProjectFiles
+from executor.project.paths import join
 
 _INCLUDE = re.compile(r"(?m)^ *[-s]?include +(.*)")
 _ASSIGNMENT = re.compile(r"(?:export +|override +)?([\w.-]+) *([:?+!]{0,2})= *(.*)")

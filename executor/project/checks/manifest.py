@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from executor.project.checks.documents import Table
+from executor.project.documents import Table
 
 INSTALL_SCRIPT = "An install script changed."
 BUILD = "The build backend or a build hook changed."

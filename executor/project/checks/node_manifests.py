@@ -3,13 +3,6 @@
 import re
 from urllib.parse import unquote
 
-from executor.project.checks.documents import (
-    Table,
-    Unreadable,
-    parse_json,
-    parse_yaml,
-    table,
-)
 from executor.project.checks.manifest import (
     BUILD,
     INSTALL_SCRIPT,
@@ -19,6 +12,13 @@ from executor.project.checks.manifest import (
     Manifest,
     drop,
     without_empty_tables,
+)
+from executor.project.documents import (
+    Table,
+    Unreadable,
+    parse_json,
+    parse_yaml,
+    table,
 )
 
 LIFECYCLE_SCRIPTS = (

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 
 from executor.project.checks.commands import follow
 from executor.project.checks.formats import is_installer_setting, is_lock_file, is_manifest
-from executor.project.checks.imports import folders_above, imported_by, join, main_files, reachable
+from executor.project.checks.imports import imported_by, main_files, reachable
 from executor.project.checks.indirect_uses import IndirectUses
 from executor.project.checks.recognise import (
     Layout,
@@ -24,8 +24,7 @@ from executor.project.checks.recognise import (
 from executor.project.checks.runner_settings import is_runner_setting, read_runner_settings
 from executor.project.checks.takeover import takes_over
 from executor.project.files import ProjectFiles
-
-__all__ = ["is_test", "mixes_source_and_changed_tests", "protected_by_default"]
+from executor.project.paths import folder_and_above, folders_above, join
 
 _MANIFESTS_WITH_SETTINGS = ("package.json", "pyproject.toml", "setup.cfg")
 _TOOLING_FOLDER = re.compile(r"\.?(?:scripts?|tools?|tooling|ci|jest|mocha|vitest)")
@@ -67,7 +66,7 @@ class _Rules:
         self._files = ProjectFiles(start.paths | work.paths, lambda path, _: start.text(path))
         started = [(command, subdir) for command in commands]
         first = follow(self._files, started)
-        places = [*changed, *(join(folder, "_") for folder in first.folders)]
+        places = {*map(posixpath.dirname, changed), *first.folders}
         loaded = reachable(_settings_above(start, places) | first.scripts, self._loaded_by)
         settings = read_runner_settings(self._files, loaded)
         self._reach = follow(self._files, started + settings.commands)
@@ -153,9 +152,9 @@ class _Rules:
         return any(other.startswith(f"{path}/") and is_test(other) for other in self._start.paths)
 
 
-def _settings_above(files: ProjectFiles, places: list[str]) -> set[str]:
-    """Return the runners' settings in the folders above these paths, and among the tests."""
-    folders = {folder for path in places for folder in folders_above(path)}
+def _settings_above(files: ProjectFiles, places: set[str]) -> set[str]:
+    """Return the runners' settings in and above these folders, and among the tests."""
+    folders = {folder for place in places for folder in folder_and_above(place)}
     return {
         path
         for path in files.paths

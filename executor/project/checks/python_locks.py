@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from executor.project.checks.documents import Table, keyed_strings, parse_json, parse_toml, table
 from executor.project.checks.manifest import SETTINGS, Manifest
+from executor.project.documents import Table, keyed_strings, parse_json, parse_toml, table
 
 _ELSEWHERE = (
     "git",

@@ -7,15 +7,6 @@ from collections import Counter
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from executor.project.checks.documents import (
-    Table,
-    Unreadable,
-    keyed_strings,
-    parse_ini,
-    parse_toml,
-    strings,
-    table,
-)
 from executor.project.checks.manifest import (
     BUILD,
     INSTALL_SCRIPT,
@@ -25,6 +16,15 @@ from executor.project.checks.manifest import (
     Manifest,
     drop,
     without_empty_tables,
+)
+from executor.project.documents import (
+    Table,
+    Unreadable,
+    keyed_strings,
+    parse_ini,
+    parse_toml,
+    strings,
+    table,
 )
 
 _METADATA = (

@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections import Counter
 
-from executor.project.checks.imports import JS_SUFFIXES, folders_above, imported_by
+from executor.project.checks.imports import JS_SUFFIXES, imported_by
 from executor.project.files import ProjectFiles
+from executor.project.paths import folders_above
 
 _JS = r"\.[cm]?[jt]sx?"
 _TEST_NAME = re.compile(

@@ -4,7 +4,8 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from executor.project.checks.documents import (
+from executor.project.checks.imports import main_files, quoted_strings, resolve_file, resolve_module
+from executor.project.documents import (
     Table,
     keyed_strings,
     parse_ini,
@@ -15,15 +16,8 @@ from executor.project.checks.documents import (
     strings,
     table,
 )
-from executor.project.checks.imports import (
-    folders_above,
-    join,
-    main_files,
-    quoted_strings,
-    resolve_file,
-    resolve_module,
-)
 from executor.project.files import ProjectFiles
+from executor.project.paths import folder_and_above, folders_above, join
 
 _SETTINGS_NAME = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|(?:nox|tox)file\.py|\.coveragerc(?:\.toml)?"
@@ -103,7 +97,7 @@ def _pattern(folder: str, value: str) -> str:
 def _add_loaded(settings: RunnerSettings, files: ProjectFiles, folder: str, value: str) -> None:
     name = value.rpartition("=")[2]
     if "." in name.strip("./") or ("/" in name and name.strip("./") != "<rootDir>"):
-        for root in folders_above(join(folder, "_")):
+        for root in folder_and_above(folder):
             if found := resolve_file(files, root, name):
                 # A plugin or a reporter may load itself for its own tests.
                 settings.files |= found - main_files(files, root)

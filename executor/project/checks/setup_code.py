@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from executor.project.checks.commands import Reach, follow, package_scripts
-from executor.project.checks.documents import (
+from executor.project.checks.formats import is_installer_setting, is_lock_file, is_manifest
+from executor.project.checks.imports import imported_by, quoted_strings, reachable, resolve_module
+from executor.project.checks.node_manifests import LIFECYCLE_SCRIPTS
+from executor.project.checks.python_manifests import REQUIREMENTS_INCLUDE, build_hooks
+from executor.project.checks.recognise import is_test
+from executor.project.documents import (
     keyed_strings,
     parse_ini,
     parse_json,
@@ -16,19 +21,8 @@ from executor.project.checks.documents import (
     strings,
     table,
 )
-from executor.project.checks.formats import is_installer_setting, is_lock_file, is_manifest
-from executor.project.checks.imports import (
-    folders_above,
-    imported_by,
-    join,
-    quoted_strings,
-    reachable,
-    resolve_module,
-)
-from executor.project.checks.node_manifests import LIFECYCLE_SCRIPTS
-from executor.project.checks.python_manifests import REQUIREMENTS_INCLUDE, build_hooks
-from executor.project.checks.recognise import is_test
 from executor.project.files import ProjectFiles
+from executor.project.paths import folder_and_above, folders_above, join
 
 _ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|docs?|fixtures|templates?|node_modules|\.venv)/")
 _BUILD_FILES = ("setup.py", "hatch_build.py", "pdm_build.py")
@@ -90,7 +84,7 @@ def _installed(files: ProjectFiles, reach: Reach) -> set[str]:
         or is_installer_setting(path)
         or path.endswith(_BUILD_FILES)
     }
-    homes = {above for folder in reach.folders for above in folders_above(join(folder, "_"))}
+    homes = {above for folder in reach.folders for above in folder_and_above(folder)}
     homes |= {join(folder, word.partition("[")[0]) for folder in reach.folders for word in reach.words}
 
     def is_source(path: str) -> bool:

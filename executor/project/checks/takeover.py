@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Iterable
 
-from executor.project.checks.imports import join
 from executor.project.files import ProjectFiles
+from executor.project.paths import join
 
 _ALWAYS_LOADED = re.compile(
     r"(?:^|/)(?:(?:node_modules|\.venv|\.tox|\.nox|site-packages|__pypackages__|__pycache__)(?:/|$)"

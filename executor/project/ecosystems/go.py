@@ -2,7 +2,8 @@
 
 import re
 
-from executor.project.ecosystems.folder import Folder, UnquotableError, quote
+from executor.project.ecosystems.folder import Folder
+from executor.project.ecosystems.shell import UnquotableError, quote, with_variable
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 
@@ -24,10 +25,10 @@ def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
     alone = manifest == "go.mod" and workspace is not None and here not in _members(workspace)
     if alone:
         root, root_file = here, "go.mod"
-    go = "go" if not alone else 'set "GOWORK=off" && go' if target.windows else "GOWORK=off go"
+    go = with_variable("GOWORK", "off", "go", target) if alone else "go"
 
     test = None
-    if not any(path.endswith("_test.go") for path in here.contents()):
+    if not any(path.endswith("_test.go") for path in here.contents):
         notes.append(f"The Go code of {here.path(manifest)} has no _test.go file. Name a check with --test.")
     else:
         try:

@@ -6,7 +6,8 @@ their result, and then deletes what it built: only downloads are stored, and the
 
 import re
 
-from executor.project.ecosystems.folder import Folder, remove_cache, with_variable
+from executor.project.ecosystems.folder import Folder
+from executor.project.ecosystems.shell import remove_cache, with_variable
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 
@@ -95,7 +96,7 @@ def _gradle(here: Folder, manifest: str, target: Target) -> Recipe:
         gradle = wrapper.replace("/", "\\") if target.windows else f"bash {wrapper}"
     gradle += " --no-daemon --console=plain"
 
-    scripts = [root.path(path) for path in root.contents() if path.endswith((".gradle", ".gradle.kts"))]
+    scripts = [root.path(path) for path in root.contents if path.endswith((".gradle", ".gradle.kts"))]
     if any("com.android." in (here.files.text(path) or "") for path in scripts):
         notes.append(f"The build of {source} needs the Android SDK. Name an image that has it with --image.")
     version = re.search(r"gradle-([0-9]{1,2})\.([0-9]{1,2})", root.text(_GRADLE_WRAPPER))

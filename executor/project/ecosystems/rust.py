@@ -1,10 +1,10 @@
 """Cargo packages and workspaces."""
 
 import re
-import tomllib
-from typing import Any
 
-from executor.project.ecosystems.folder import Folder, remove_cache
+from executor.project.documents import parse_or_empty, parse_toml
+from executor.project.ecosystems.folder import Folder
+from executor.project.ecosystems.shell import remove_cache
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 
@@ -24,7 +24,7 @@ def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
         return None
     source = here.path("Cargo.toml")
     notes = []
-    manifest = _toml(here.text("Cargo.toml"))
+    manifest = parse_or_empty(parse_toml, here.text("Cargo.toml"))
     if not manifest:
         notes.append(f"{source} is empty or is not valid TOML. If Cargo fails, give --setup and --test.")
 
@@ -63,19 +63,12 @@ def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
     )
 
 
-def _toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-
-
 def _toolchain(here: Folder) -> Finding | None:
     """Find the channel that the nearest toolchain file asks for. The older file may hold it bare."""
     for folder in here.upward():
         if name := folder.first(*_TOOLCHAIN_FILES):
             text = folder.text(name)
-            table = _toml(text).get("toolchain")
+            table = parse_or_empty(parse_toml, text).get("toolchain")
             channel = table.get("channel", "stable") if isinstance(table, dict) else text.strip()
             return Finding(str(channel), folder.path(name))
     return None

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Mapping
 
 from executor.chain.patterns import matcher
-from executor.project.checks.imports import folders_above
 from executor.project.checks.install_changes import install_code_changes, only_dependencies_changed
-from executor.project.checks.protected import is_test, mixes_source_and_changed_tests, protected_by_default
-from executor.project.checks.recognise import holds_tests, is_code
+from executor.project.checks.protected import mixes_source_and_changed_tests, protected_by_default
+from executor.project.checks.recognise import holds_tests, is_code, is_test
 from executor.project.files import ProjectFiles
+from executor.project.paths import folders_above
 from executor.run.record.state import Protection, RunState
 from executor.run.setup.detection import files_of
 from executor.workspace.isolated_protocol import IsolatedWorkspace

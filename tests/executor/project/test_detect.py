@@ -86,9 +86,10 @@ def test_cmd_gets_pushd_and_no_name_that_it_would_expand():
     windows = Target(contained=False, windows=True)
     lines = found(under("api", PYTHON), target=windows).test.value.splitlines()
     assert lines == ["pushd api", 'set "PATH=.venv\\Scripts;%PATH%"', "python -m pytest", "popd"]
-    recipe = found(under("%PATH%", PYTHON), target=windows)
-    assert (recipe.setup, recipe.test) == (None, None)
-    assert "--setup" in " ".join(recipe.notes)
+    for name in ("%PATH%", "!PATH!"):
+        recipe = found(under(name, PYTHON), target=windows)
+        assert (recipe.setup, recipe.test) == (None, None)
+        assert "--setup" in " ".join(recipe.notes)
 
 
 def test_the_dev_container_gives_the_image_and_the_rest_is_named():

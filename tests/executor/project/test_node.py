@@ -95,6 +95,7 @@ def test_only_a_version_reaches_the_image_s_name(asked):
         ({"test": "vitest"}, "npm test"),
         ({"test": "jest --watchAll=false"}, "npm test"),
         ({"test": "jest --watchAll --coverage"}, "npm exec --call 'jest --coverage'"),
+        ({"test": "xo\nava --watch"}, "npm exec --call 'xo\nava'"),
         ({"test": "vitest watch"}, "npm exec --call 'vitest run'"),
         ({"test": "mocha -w spec"}, "npm exec --call 'mocha spec'"),
         ({"test": "ng test"}, "npm exec --call 'ng test --watch=false'"),

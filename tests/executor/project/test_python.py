@@ -263,10 +263,10 @@ def test_text_from_the_repository_stays_text():
 
 
 def test_windows_gets_its_own_paths_and_quotes():
-    recipe = package('[tool.pdm.dev-dependencies]\ndev = ["pytest>7"]', target=Target(False, windows=True))
+    recipe = package('[tool.pdm.dev-dependencies]\ndev = ["pytest!=7"]', target=Target(False, windows=True))
     assert recipe.setup.value.splitlines() == [
         "python -m venv .venv",
-        '.venv\\Scripts\\python -m pip install --no-cache-dir -e . "pytest>7"',
+        '.venv\\Scripts\\python -m pip install --no-cache-dir -e . "pytest!=7"',
     ]
 
 

@@ -1,11 +1,12 @@
 """Node packages and workspaces, with npm, pnpm, Yarn or Bun."""
 
-from executor.project.ecosystems.folder import Folder, UnquotableError
+from executor.project.ecosystems.folder import Folder
 from executor.project.ecosystems.node.inputs import find_inputs
 from executor.project.ecosystems.node.managers import find_manager, setup_lines
 from executor.project.ecosystems.node.packages import MANIFEST, find_workspace, read_package
 from executor.project.ecosystems.node.testing import TestFinder
 from executor.project.ecosystems.node.versions import find_image
+from executor.project.ecosystems.shell import UnquotableError
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 

@@ -7,8 +7,9 @@ shims go into the image's read-only folders, and it may ask the registry for a v
 import re
 from dataclasses import dataclass
 
-from executor.project.ecosystems.folder import Folder, remove_cache
+from executor.project.ecosystems.folder import Folder
 from executor.project.ecosystems.node.packages import PNPM_WORKSPACE, Package, Workspace, read_yaml
+from executor.project.ecosystems.shell import remove_cache
 from executor.project.recipe import Target
 
 LOCK_FILES = {
@@ -141,7 +142,7 @@ def setup_lines(manager: Manager, workspace: Workspace, here: Folder, target: Ta
 def _downloads_nothing(workspace: Workspace) -> bool:
     """Tell whether every dependency lies in the repository, as it does with Yarn's cache committed."""
     own = {package.string("name") for package in workspace.members}
-    return any(path.startswith(".yarn/cache/") for path in workspace.root.folder.contents()) or not any(
+    return any(path.startswith(".yarn/cache/") for path in workspace.root.folder.contents) or not any(
         name not in own and not re.match(r"(workspace|file|link|portal|git\S*?):|\.", spec)
         for package in workspace.packages
         for name, spec in package.dependencies.items()

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from executor.project.ecosystems.folder import quote
 from executor.project.ecosystems.node.linters import lacks_settings
 from executor.project.ecosystems.node.managers import Manager
 from executor.project.ecosystems.node.packages import Package
 from executor.project.ecosystems.node.scripts import commands, reached, scripts_called, steps, with_hooks
+from executor.project.ecosystems.shell import quote, quote_script
 from executor.project.recipe import Target
 
 _ONLINE = re.compile(
@@ -55,12 +55,12 @@ class ScriptRunner:
     def shell(self, text: str) -> str:
         """Run text as a script would be run, with the package's programs on PATH."""
         if self.manager.berry:
-            return f"yarn exec {quote(text, self.target)}"
+            return f"yarn exec {quote_script(text, self.target)}"
         if self.manager.name == "npm":
-            return f"npm exec --call {quote(text, self.target)}"
+            return f"npm exec --call {quote_script(text, self.target)}"
         if self.manager.name == "pnpm":
-            return f"pnpm --shell-mode exec {quote(text, self.target)}"
-        return f"{'cmd /c' if self.target.windows else 'sh -c'} {quote(text, self.target)}"
+            return f"pnpm --shell-mode exec {quote_script(text, self.target)}"
+        return f"{'cmd /c' if self.target.windows else 'sh -c'} {quote_script(text, self.target)}"
 
     def _step(self, step: str, depth: int) -> list[str]:
         parts = commands(step)

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from executor.project.documents import table
 from executor.project.ecosystems.folder import Folder
 
 MANIFEST = "package.json"
@@ -26,28 +27,25 @@ class Package:
 
     @property
     def scripts(self) -> dict[str, str]:
-        return self.table("scripts")
+        return self._strings_by_name("scripts")
 
     @property
     def dependencies(self) -> dict[str, str]:
-        return {name: spec for kind in _DEPENDENCY_TABLES for name, spec in self.table(kind).items()}
+        return {
+            name: spec for kind in _DEPENDENCY_TABLES for name, spec in self._strings_by_name(kind).items()
+        }
 
     def value(self, *keys: str) -> Any:
         """Return what lies under these keys, or None."""
-        value: Any = self.data
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return table(self.data, *keys[:-1]).get(keys[-1])
 
     def string(self, *keys: str) -> str:
         """Return the string under these keys, which is empty if anything else is there."""
         value = self.value(*keys)
         return value if isinstance(value, str) else ""
 
-    def table(self, key: str) -> dict[str, str]:
-        table = self.value(key)
-        entries = table.items() if isinstance(table, dict) else ()
-        return {name: text for name, text in entries if isinstance(text, str)}
+    def _strings_by_name(self, key: str) -> dict[str, str]:
+        return {name: text for name, text in table(self.data, key).items() if isinstance(text, str)}
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ def _member_folders(root: Package) -> list[Folder]:
     ending = f"/{MANIFEST}"
     return [
         root.folder.child(name)
-        for name in (path.removesuffix(ending) for path in root.folder.contents() if path.endswith(ending))
+        for name in (path.removesuffix(ending) for path in root.folder.contents if path.endswith(ending))
         if any(_matches(name, pattern) for pattern in wanted)
         and not any(_matches(name, pattern) for pattern in unwanted)
     ]

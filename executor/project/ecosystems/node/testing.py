@@ -121,7 +121,7 @@ def _make_has_tests(package: Package) -> bool:
 
 
 def _test_files(package: Package) -> list[str]:
-    paths = package.folder.contents()
+    paths = package.folder.contents
     return [path for path in paths if _TEST_FILE.search(path) and "node_modules/" not in path][:50]
 
 
@@ -132,7 +132,7 @@ def _is_unbuilt(package: Package) -> bool:
 
 
 def _missing_build_folders(package: Package) -> list[str]:
-    present = {path.partition("/")[0] for path in package.folder.contents()}
+    present = {path.partition("/")[0] for path in package.folder.contents}
     return [name for name in _BUILD_FOLDERS if name not in present]
 
 

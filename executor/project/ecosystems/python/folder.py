@@ -2,19 +2,13 @@
 
 import ast
 import configparser
-import posixpath
 import tomllib
 import warnings
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from executor.project.files import ProjectFiles
-
-
-def table(value: object, *keys: str) -> dict[str, object]:
-    """Follow `keys` through nested tables. Anything that is missing or of another type is an empty table."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
+from executor.project.documents import table
+from executor.project.ecosystems.folder import Folder
 
 
 def strings(value: object) -> list[str]:
@@ -31,24 +25,10 @@ def parse_python(text: str) -> ast.Module | None:
         return None
 
 
-class Folder:
-    """Names are relative to the folder, and may reach up with `..`."""
-
-    def __init__(self, files: ProjectFiles, path: str, notes: list[str] | None = None) -> None:
-        self.files = files
-        self.path = path
-        self.notes = [] if notes is None else notes
-
-    def __contains__(self, name: str) -> bool:
-        return self.source(name) in self.files
-
-    def source(self, name: str) -> str:
-        """Return the path of `name` from the repository's root."""
-        path = posixpath.normpath(posixpath.join(self.path, name))
-        return "" if path == "." else path
-
-    def text(self, name: str) -> str:
-        return self.files.text(self.source(name)) or ""
+@dataclass(frozen=True)
+class PythonFolder(Folder):
+    notes: list[str] = field(default_factory=list, compare=False)
+    """For the user. Every folder that is reached from this one adds to the same list."""
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
@@ -56,27 +36,17 @@ class Folder:
 
     def note_unreadable(self, name: str, reason: str) -> None:
         self.note(
-            f"{self.source(name)} {reason}, so it was not used. "
+            f"{self.path(name)} {reason}, so it was not used. "
             "If the commands are wrong, give them with `--setup` and `--test`."
         )
 
-    def at(self, name: str) -> "Folder":
-        return Folder(self.files, self.source(name), self.notes)
-
-    def upward(self) -> list[str]:
+    def ways_up(self) -> list[str]:
         """Name this folder and each one above it: `.`, `..`, `../..`."""
-        depth = len(self.path.split("/")) if self.path else 0
-        return ["/".join([".."] * steps) or "." for steps in range(depth + 1)]
+        return [self.way_to(folder) for folder in self.upward()]
 
     def has_folder(self, name: str) -> bool:
-        path = self.source(name)
+        path = self.path(name)
         return not path or any(file.startswith(f"{path}/") for file in self.files.paths)
-
-    @cached_property
-    def names(self) -> list[str]:
-        """Every file below the folder."""
-        prefix = f"{self.path}/" if self.path else ""
-        return sorted(path.removeprefix(prefix) for path in self.files.paths if path.startswith(prefix))
 
     @cached_property
     def pyproject(self) -> dict[str, object]:

@@ -2,15 +2,16 @@
 
 import re
 
+from executor.project.documents import table
 from executor.project.ecosystems.python.environment import Environment, first_test_command, split
-from executor.project.ecosystems.python.folder import Folder, strings, table
+from executor.project.ecosystems.python.folder import PythonFolder, strings
 from executor.project.ecosystems.python.needs import Needs, package_name, read_lines
 
 _HATCH_TEST_PACKAGES = ["pytest", "pytest-mock", "pytest-rerunfailures", "pytest-xdist"]
 """Those that `hatch test` brings of its own and that tests can rely on."""
 
 
-def hatch_environment(folder: Folder) -> Environment | None:
+def hatch_environment(folder: PythonFolder) -> Environment | None:
     own_file = table(folder.toml("hatch.toml"), "envs")
     environments = folder.tool("hatch", "envs") | own_file
     for name in ("hatch-test", "test", "tests", "testing", "default"):

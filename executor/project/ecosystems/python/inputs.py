@@ -3,11 +3,12 @@
 import posixpath
 import re
 
+from executor.project.documents import table
 from executor.project.ecosystems.python import poetry, workspace
-from executor.project.ecosystems.python.folder import Folder, strings, table
+from executor.project.ecosystems.python.folder import PythonFolder, strings
 from executor.project.ecosystems.python.manifest import Manifest
 from executor.project.ecosystems.python.needs import Needs, requirements_files, with_included_files
-from executor.project.ecosystems.python.shell import anchored, escape_pattern
+from executor.project.paths import anchored, escape_pattern
 
 _CONFIGURATION = (
     *("pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "uv.toml", "poetry.lock", "poetry.toml"),
@@ -28,14 +29,14 @@ def setup_inputs(manifest: Manifest, needs: Needs) -> tuple[str, ...]:
     folder = manifest.folder
     needs = with_included_files(folder, needs)
     root = workspace.uv_root(folder) or "."
-    editable = [".", root, *(f"{root}/{member}" for member in workspace.members(folder.at(root)))]
+    editable = [".", root, *(f"{root}/{member}" for member in workspace.members(folder.child(root)))]
     # A dependency on a folder may be installed as a copy, so all of it counts.
     copied = [*needs.folders, *_path_dependencies(folder)]
     files = [*needs.files, *needs.constraints]
     files += [name for name in requirements_files(folder) if _is_read_by_build(folder, name)]
     patterns = [escape_pattern(name) for name in files] + [f"{escape_pattern(path)}/**" for path in copied]
     for path in editable:
-        project, prefix = folder.at(path), escape_pattern(path)
+        project, prefix = folder.child(path), escape_pattern(path)
         build = _build_text(project)
         if _BUILDS_FROM_ANYTHING.search(build):
             return ()
@@ -44,13 +45,13 @@ def setup_inputs(manifest: Manifest, needs: Needs) -> tuple[str, ...]:
         ]
         patterns += [f"{prefix}/{escape_pattern(name)}" for name in _build_scripts(project)]
         if _COMPILES.search(build) or _build_scripts(project):
-            present = {f"*{posixpath.splitext(name)[1]}" for name in project.names}
-            present |= {posixpath.basename(name) for name in project.names}
+            present = {f"*{posixpath.splitext(name)[1]}" for name in project.contents}
+            present |= {posixpath.basename(name) for name in project.contents}
             patterns += [f"{prefix}/**/{glob}" for glob in _COMPILED if glob in present]
     return tuple(dict.fromkeys(anchored(posixpath.normpath(pattern)) for pattern in patterns))
 
 
-def _build_text(project: Folder) -> str:
+def _build_text(project: PythonFolder) -> str:
     settings = [
         table(project.pyproject, "build-system"),
         project.tool("setuptools"),
@@ -59,20 +60,20 @@ def _build_text(project: Folder) -> str:
     return project.text("setup.py") + str(settings)
 
 
-def _build_scripts(project: Folder) -> list[str]:
+def _build_scripts(project: PythonFolder) -> list[str]:
     script = project.tool("poetry", "build").get("script") or project.tool("poetry").get("build")
     return [name for name in [*strings(script), "hatch_build.py", "pdm_build.py"] if name in project]
 
 
-def _is_read_by_build(folder: Folder, name: str) -> bool:
+def _is_read_by_build(folder: PythonFolder, name: str) -> bool:
     return any(posixpath.basename(name) in folder.text(file) for file in _CONFIGURATION[:3])
 
 
-def _path_dependencies(folder: Folder) -> list[str]:
+def _path_dependencies(folder: PythonFolder) -> list[str]:
     tables = [
         folder.tool("uv", "sources"),
         folder.tool("poetry", "dependencies"),
         *poetry.groups(folder).values(),
     ]
     paths = [path for each in tables for value in each.values() for path in strings(table(value).get("path"))]
-    return [path for path in paths if folder.has_folder(path) and folder.source(path) != folder.path]
+    return [path for path in paths if folder.has_folder(path) and folder.path(path) != folder.name]

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from executor.project.ecosystems.python import poetry, shell, workspace
-from executor.project.ecosystems.python.folder import table
+from executor.project.documents import table
+from executor.project.ecosystems import shell
+from executor.project.ecosystems.python import poetry, workspace
 from executor.project.ecosystems.python.manifest import Manifest, read_manifest, standard_groups
 from executor.project.ecosystems.python.needs import Needs, package_name, read_lines
 from executor.project.ecosystems.python.suite import Suite
@@ -37,7 +38,7 @@ class Installer:
         else:
             lock, lines = source, self._pip()
         lines = version_without_tag(folder, self.target) + lines
-        return Finding("\n".join(lines), folder.source(lock if lock in folder else source))
+        return Finding("\n".join(lines), folder.path(lock if lock in folder else source))
 
     def _venv(self, path: str = ".venv") -> str:
         if self.target.windows:
@@ -123,10 +124,11 @@ class Installer:
         venv = ".venv" if root == "." else f"{root}/.venv"
         options = _each("--extra", [extra for extra in self.needs.extras if extra in self.manifest.extras])
         options += _each("--group", self.needs.groups)
-        if folder.at(root).tool("uv", "workspace"):
+        if folder.child(root).tool("uv", "workspace"):
             # Members often leave the test tools to the root's groups, and import each other.
             projects = [
-                read_manifest(folder.at(root).at(path)) for path in (".", *workspace.members(folder.at(root)))
+                read_manifest(folder.child(root).child(path))
+                for path in (".", *workspace.members(folder.child(root)))
             ]
             for_tests = {"test", "tests", "testing"}
             groups = {name for project in projects for name in project.groups} & for_tests

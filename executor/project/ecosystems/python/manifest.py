@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from dependency_groups import DependencyGroupResolver
 
+from executor.project.documents import table
 from executor.project.ecosystems.python import poetry
-from executor.project.ecosystems.python.folder import Folder, strings, table
+from executor.project.ecosystems.python.folder import PythonFolder, strings
 from executor.project.ecosystems.python.needs import (
     Needs,
     package_name,
@@ -18,7 +19,7 @@ from executor.project.ecosystems.python.setup_py import setup_arguments
 
 @dataclass(frozen=True)
 class Manifest:
-    folder: Folder
+    folder: PythonFolder
     file: str | None
     """The file that makes it a package that can be installed, if it is one."""
     name: str
@@ -45,7 +46,7 @@ class Manifest:
         return {package_name(line) for line in seen}
 
 
-def read_manifest(folder: Folder) -> Manifest:
+def read_manifest(folder: PythonFolder) -> Manifest:
     project, setup = table(folder.pyproject, "project"), setup_arguments(folder)
     pipfile = folder.toml("Pipfile")
     required = {
@@ -83,7 +84,7 @@ def read_manifest(folder: Folder) -> Manifest:
     )
 
 
-def _package_file(folder: Folder, setup: dict[str, object]) -> str | None:
+def _package_file(folder: PythonFolder, setup: dict[str, object]) -> str | None:
     switches = [folder.tool("poetry").get("package-mode"), folder.tool("uv").get("package")]
     if False in [*switches, folder.tool("pdm").get("distribution")]:
         return None
@@ -98,7 +99,7 @@ def _package_file(folder: Folder, setup: dict[str, object]) -> str | None:
     return "setup.cfg" if setup.get("name") and "pyproject.toml" in folder else None
 
 
-def _groups(folder: Folder, pipfile: dict[str, object]) -> dict[str, list[str]]:
+def _groups(folder: PythonFolder, pipfile: dict[str, object]) -> dict[str, list[str]]:
     declared = [
         *standard_groups(folder).items(),
         *((name, poetry.requirements(group)) for name, group in poetry.groups(folder).items()),
@@ -114,7 +115,7 @@ def _groups(folder: Folder, pipfile: dict[str, object]) -> dict[str, list[str]]:
     return groups
 
 
-def standard_groups(folder: Folder) -> dict[str, list[str]]:
+def standard_groups(folder: PythonFolder) -> dict[str, list[str]]:
     """Return the valid groups of `[dependency-groups]`, each with the groups that it includes."""
     declared = {
         name: group

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from executor.project.ecosystems.python.folder import Folder
+from executor.project.ecosystems.python.folder import PythonFolder
 
 _OPTION = re.compile(r"(-r|-c|-e|--requirement|--constraint|--editable)[\s=]*(\S.*)")
 
@@ -43,7 +43,7 @@ def package_name(text: str) -> str:
     return canonicalize_name(match[0]) if match else ""
 
 
-def read_lines(folder: Folder, lines: list[str], base: str = "") -> Needs:
+def read_lines(folder: PythonFolder, lines: list[str], base: str = "") -> Needs:
     """Sort lines in pip's format by kind. A file that they name is relative to `base`.
 
     Options that choose an index are dropped, and so are files that the repository does not have.
@@ -67,7 +67,7 @@ def read_lines(folder: Folder, lines: list[str], base: str = "") -> Needs:
     return needs
 
 
-def with_included_files(folder: Folder, needs: Needs) -> Needs:
+def with_included_files(folder: PythonFolder, needs: Needs) -> Needs:
     """Add all that the requirements files hold, and all that the files which they name hold."""
     read: set[str] = set()
     while unread := [name for name in needs.files if name not in read]:
@@ -77,10 +77,10 @@ def with_included_files(folder: Folder, needs: Needs) -> Needs:
     return needs
 
 
-def requirements_files(folder: Folder) -> dict[str, str]:
+def requirements_files(folder: PythonFolder) -> dict[str, str]:
     """Map each requirements file to its purpose, such as `dev`. The main file's purpose is empty."""
     found = {}
-    for name in folder.names:
+    for name in folder.contents:
         if match := re.fullmatch(r"(?:(tests?|testing)/)?([\w.-]*req(?:uirement)?s[\w./-]*)\.txt", name):
             words = re.split(r"[-_./]", f"{match[1] or ''}/{match[2]}".lower())
             purpose = [

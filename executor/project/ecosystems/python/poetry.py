@@ -2,7 +2,8 @@
 
 import re
 
-from executor.project.ecosystems.python.folder import Folder, strings, table
+from executor.project.documents import table
+from executor.project.ecosystems.python.folder import PythonFolder, strings
 from executor.project.ecosystems.python.needs import parse_requirement
 
 _CLAUSE = re.compile(r"(\^|~=|~|===?|!=|<=|>=|<|>|=)?\s*v?(\d[\w.*+!-]*)")
@@ -45,14 +46,14 @@ def _requirement(name: str, value: object) -> str:
     return text if parse_requirement(text) else name
 
 
-def groups(folder: Folder) -> dict[str, dict[str, object]]:
+def groups(folder: PythonFolder) -> dict[str, dict[str, object]]:
     found = {name: table(group, "dependencies") for name, group in folder.tool("poetry", "group").items()}
     if old_style := folder.tool("poetry", "dev-dependencies"):
         found["dev"] = old_style | found.get("dev", {})
     return found
 
 
-def needs_poetry(folder: Folder) -> bool:
+def needs_poetry(folder: PythonFolder) -> bool:
     """Whether pip could not install this project as Poetry would."""
     poetry = folder.tool("poetry")
     if not poetry:

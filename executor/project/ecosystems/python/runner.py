@@ -5,9 +5,10 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from executor.project.ecosystems.python import shell
+from executor.project.documents import table
+from executor.project.ecosystems import shell
 from executor.project.ecosystems.python.environment import Environment, split
-from executor.project.ecosystems.python.folder import Folder, strings, table
+from executor.project.ecosystems.python.folder import PythonFolder, strings
 from executor.project.ecosystems.python.suite import Suite
 from executor.project.recipe import Target
 
@@ -50,7 +51,7 @@ class Runner:
         return shell.in_folder(self.changedir, line, target)
 
 
-def pytest_settings(folder: Folder) -> tuple[str | None, dict[str, object]]:
+def pytest_settings(folder: PythonFolder) -> tuple[str | None, dict[str, object]]:
     """Return the file that configures pytest, and its settings."""
     for name in ("pytest.toml", ".pytest.toml"):
         if name in folder:
@@ -84,7 +85,7 @@ def choose_runner(suite: Suite, environment: Environment | None, packages: set[s
     return Runner(["-m", "pytest", *_pytest_paths(suite)], suite.files[0])
 
 
-def _collects_other_files(folder: Folder, settings: dict[str, object]) -> bool:
+def _collects_other_files(folder: PythonFolder, settings: dict[str, object]) -> bool:
     return bool(settings.keys() & {"python_files", "testpaths"}) or "--doctest" in str(
         settings.get("addopts")
     )
@@ -97,7 +98,7 @@ def _from_environment(suite: Suite, environment: Environment) -> Runner | None:
     changedir = posixpath.normpath(environment.changedir)
     if not folder.has_folder(changedir):
         changedir = "."
-    inside = folder.at(changedir)
+    inside = folder.child(changedir)
     if command[:2] == ["-m", "pytest"]:
         options, paths = _pytest_arguments(inside, command[2:])
         if not (paths or suite.files or _collects_other_files(folder, pytest_settings(folder)[1])):
@@ -115,7 +116,7 @@ def _from_environment(suite: Suite, environment: Environment) -> Runner | None:
     return Runner(command, environment.file, changedir, variables)
 
 
-def _can_run(folder: Folder, command: list[str]) -> bool:
+def _can_run(folder: PythonFolder, command: list[str]) -> bool:
     """Whether a command other than pytest can be taken as it is, and will find tests."""
     if any(re.search(r"[{}$]|^[/|&;<>]", word) for word in command):
         return False
@@ -124,15 +125,15 @@ def _can_run(folder: Folder, command: list[str]) -> bool:
     return command[0] == "-m" or command[0] in folder
 
 
-def _has_discoverable_tests(folder: Folder) -> bool:
+def _has_discoverable_tests(folder: PythonFolder) -> bool:
     return any(
         re.fullmatch(r"test\w*\.py", posixpath.basename(name))
         and all(f"{name[: slash.start()]}/__init__.py" in folder for slash in re.finditer("/", name))
-        for name in folder.names
+        for name in folder.contents
     )
 
 
-def _pytest_arguments(folder: Folder, words: list[str]) -> tuple[list[str], list[str]]:
+def _pytest_arguments(folder: PythonFolder, words: list[str]) -> tuple[list[str], list[str]]:
     """Keep the options that choose tests, and the paths that exist. The rest is about reports and speed."""
     options, paths = [], []
     waiting = list(words)

@@ -82,7 +82,7 @@ def _extras_under_test(manifest: Manifest, suite: Suite) -> list[str]:
     """Name the extras that the project's own way to install brings, or whose modules the tests import."""
     folder = manifest.folder
     features = [extra for extra in manifest.extras if not _NOT_A_FEATURE.match(extra)]
-    scripts = [name for name in folder.names if _TASK_FILE.fullmatch(name)]
+    scripts = [name for name in folder.contents if _TASK_FILE.fullmatch(name)]
     # With no lock file, `pdm install` takes every extra.
     if (folder.tool("pdm", "dev-dependencies") and "pdm.lock" not in folder) or any(
         _ALL_EXTRAS.search(folder.text(name)) for name in scripts

@@ -2,13 +2,13 @@
 
 import ast
 
-from executor.project.ecosystems.python.folder import Folder, parse_python
+from executor.project.ecosystems.python.folder import PythonFolder, parse_python
 
 _MOST_VALUES = 5000
 """How many expressions are evaluated, since names can refer to each other without end."""
 
 
-def setup_arguments(folder: Folder) -> dict[str, object]:
+def setup_arguments(folder: PythonFolder) -> dict[str, object]:
     """Return the arguments of `setup()`. One that only running the file could tell is None."""
     config = folder.ini("setup.cfg")
     arguments: dict[str, object] = {**config.get("metadata", {}), **config.get("options", {})}

@@ -5,7 +5,7 @@ import re
 import sys
 from functools import cached_property
 
-from executor.project.ecosystems.python.folder import Folder
+from executor.project.ecosystems.python.folder import PythonFolder
 
 _TEST_FILE = re.compile(r"(test[^/]*|[^/]*_tests?)\.py")
 _ASIDE = re.compile(
@@ -16,10 +16,10 @@ _MOST_FILES = 300
 """How many test files are read, since each read may start a process."""
 
 
-def _nested_projects(folder: Folder) -> tuple[str, ...]:
+def _nested_projects(folder: PythonFolder) -> tuple[str, ...]:
     """Name the folders below that are projects of their own, each with a slash at its end."""
     markers = ("pyproject.toml", "setup.py", "Pipfile", "requirements.txt")
-    found = {posixpath.dirname(name) for name in folder.names if posixpath.basename(name) in markers}
+    found = {posixpath.dirname(name) for name in folder.contents if posixpath.basename(name) in markers}
     return tuple(
         f"{path}/"
         for path in found - {""}
@@ -28,9 +28,9 @@ def _nested_projects(folder: Folder) -> tuple[str, ...]:
 
 
 class Suite:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: PythonFolder) -> None:
         self.folder = folder
-        named = [name for name in folder.names if _TEST_FILE.fullmatch(posixpath.basename(name))]
+        named = [name for name in folder.contents if _TEST_FILE.fullmatch(posixpath.basename(name))]
         self._nested = _nested_projects(folder)
         self.aside = [name for name in named if self._is_aside(name)]
         """Files that are named like tests but belong to examples, documents or another project."""
@@ -38,7 +38,7 @@ class Suite:
         self.files = [name for name in own[:_MOST_FILES] if self._holds_tests(name)] + own[_MOST_FILES:]
         self.conftests = [
             name
-            for name in folder.names
+            for name in folder.contents
             if posixpath.basename(name) == "conftest.py" and not self._is_aside(name)
         ]
 
@@ -59,7 +59,7 @@ class Suite:
         found = set(re.findall(r"^(?:import (\w+)|from (\w+)[\w.]* import )", self.text, re.MULTILINE))
         own = {
             part.removesuffix(".py")
-            for name in self.folder.names
+            for name in self.folder.contents
             if name.endswith(".py")
             for part in name.split("/")
         }

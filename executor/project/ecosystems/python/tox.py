@@ -2,8 +2,9 @@
 
 import re
 
+from executor.project.documents import table
 from executor.project.ecosystems.python.environment import Environment, first_test_command, split
-from executor.project.ecosystems.python.folder import Folder, strings, table
+from executor.project.ecosystems.python.folder import PythonFolder, strings
 from executor.project.ecosystems.python.needs import Needs, package_name, read_lines
 
 _CONDITION = re.compile(r"([\w!{},.-]+(?:,\s*[\w!{}.-]+)*):(?:\s+(.*)|$)")
@@ -12,7 +13,7 @@ _MOST_NAMES = 500
 _MOST_TEXT = 100_000
 
 
-def tox_environment(folder: Folder, python: str) -> Environment | None:
+def tox_environment(folder: PythonFolder, python: str) -> Environment | None:
     """`python` is the version that will run the tests, such as 3.12."""
     embedded = folder.tool("tox").get("legacy_tox_ini")
     if "tox.ini" in folder:
@@ -27,7 +28,7 @@ def tox_environment(folder: Folder, python: str) -> Environment | None:
 
 
 def _environment(
-    folder: Folder, file: str, settings: dict[str, list[str]], commands: list[list[str]]
+    folder: PythonFolder, file: str, settings: dict[str, list[str]], commands: list[list[str]]
 ) -> Environment | None:
     command = first_test_command(commands)
     if command is None and not any("test" in word for words in commands for word in words):
@@ -43,7 +44,7 @@ def _environment(
     return Environment(file, needs, command, changedir[0], variables)
 
 
-def _from_toml(folder: Folder, file: str, config: dict[str, object]) -> Environment | None:
+def _from_toml(folder: PythonFolder, file: str, config: dict[str, object]) -> Environment | None:
     for name in ("", "test", "tests", "py", "unit"):
         raw = table(config, "env_run_base") | table(config, "env", name)
         settings = {key: [_substitute(line, {}) for line in strings(value)] for key, value in raw.items()}
@@ -65,7 +66,7 @@ def _toml_words(command: object) -> list[str]:
 
 
 def _from_ini(
-    folder: Folder, file: str, config: dict[str, dict[str, str]], python: str
+    folder: PythonFolder, file: str, config: dict[str, dict[str, str]], python: str
 ) -> Environment | None:
     own = {f"py{python.replace('.', '')}", f"py{python}", python, "py", "py3"}
     sections = {

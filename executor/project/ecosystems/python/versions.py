@@ -4,8 +4,9 @@ import re
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from executor.project.ecosystems.python import shell
-from executor.project.ecosystems.python.folder import Folder, table
+from executor.project.documents import table
+from executor.project.ecosystems import shell
+from executor.project.ecosystems.python.folder import PythonFolder
 from executor.project.ecosystems.python.manifest import Manifest
 from executor.project.recipe import Finding, Target
 
@@ -30,18 +31,18 @@ def python_version(manifest: Manifest) -> Finding | None:
     """Return the version that is pinned, or else the most usual one that the project allows."""
     folder = manifest.folder
     allowed = _allowed(manifest)
-    for name in (f"{up}/{pin}" for up in folder.upward() for pin in _PINS):
+    for name in (f"{up}/{pin}" for up in folder.ways_up() for pin in _PINS):
         if match := re.search(_PINS[name.rpartition("/")[2]], folder.text(name), re.MULTILINE | re.ASCII):
             if match[1] in (allowed or _PYTHONS):
-                return Finding(match[1], folder.source(name))
+                return Finding(match[1], folder.path(name))
             folder.note(
-                f"{folder.source(name)} asks for Python {match[1]}, which was not used. "
+                f"{folder.path(name)} asks for Python {match[1]}, which was not used. "
                 "To use it, name an image with `--image`."
             )
             break
     if not manifest.requires_python:
         return None
-    source = folder.source(manifest.requires_python[1])
+    source = folder.path(manifest.requires_python[1])
     if not allowed:
         folder.note(f"No image is known for the Python that {source} asks for. Name one with `--image`.")
         return None
@@ -62,7 +63,7 @@ def _allowed(manifest: Manifest) -> list[str]:
         return []
 
 
-def version_without_tag(folder: Folder, target: Target) -> list[str]:
+def version_without_tag(folder: PythonFolder, target: Target) -> list[str]:
     """Return the lines that give the build a version if git has no tag to take it from.
 
     Some tools fail without one. Others make up 0.1, and pip then picks whatever is old enough to accept that.
@@ -80,10 +81,10 @@ def version_without_tag(folder: Folder, target: Target) -> list[str]:
     return [f"({line})" for line in lines] if target.windows else lines
 
 
-def _last_release(folder: Folder) -> str:
+def _last_release(folder: PythonFolder) -> str:
     if match := re.search(r"^Version: (\d[\w.+]*)$", folder.text("PKG-INFO"), re.MULTILINE | re.ASCII):
         return match[1]
-    for name in folder.names:
+    for name in folder.contents:
         if re.fullmatch(r"(?i)(docs?/)?(change(s|log)|history|news|release.?notes)(\.(md|rst|txt))?", name):
             heading = r"^[#\[ ]*(?:[\w-]+ )?v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)\b"
             if match := re.search(heading, folder.text(name), re.MULTILINE | re.ASCII):

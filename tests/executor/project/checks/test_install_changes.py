@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from executor.project.checks.formats import is_lock_file, is_manifest
 from executor.project.checks.install_changes import (
     install_code_changes,
-    is_lock_file,
-    is_manifest,
     only_dependencies_changed,
     run_by_setup,
 )

@@ -1,6 +1,7 @@
 import pytest
 
-from executor.project.checks.protected import is_test, protected_by_default
+from executor.project.checks.protected import protected_by_default
+from executor.project.checks.recognise import is_test
 from tests.executor.project.checks.projects import change
 
 PYTHON_TEST = "def test_add():\n    assert add(1, 1) == 2\n"
