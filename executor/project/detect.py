@@ -36,6 +36,8 @@ _MOST_PROJECTS = 8
 
 @dataclass(frozen=True)
 class _Part:
+    """One project of the repository."""
+
     ecosystem: str
     folder: str
     recipe: Recipe
@@ -49,7 +51,9 @@ def detect(files: ProjectFiles, subdir: str, target: Target) -> Recipe:
     image = _devcontainer_image(files, target, notes) if target.contained else None
     try:
         setups = [
-            _moved(part.recipe.setup, part.folder, start, target) for part in parts if part.recipe.setup
+            _run_from_start(part.recipe.setup, part.folder, start, target)
+            for part in parts
+            if part.recipe.setup
         ]
         tests = _tests(files, parts, start, target)
     except shell.UnquotableError as error:
@@ -81,7 +85,7 @@ def _find_parts(files: ProjectFiles, start: str, target: Target) -> tuple[list[_
         (found for folder in folder_and_above(start) if (found := _parts_in(files, folder, target))), []
     )
     below = _parts_below(files, start, target, {part.ecosystem for part in parts if part.recipe.test})
-    # Where the root holds only what its members share, the members have their own set-up.
+    # A project with no tests, such as a root that only configures a linter, is not set up.
     tested = [part for part in parts + below if part.recipe.test]
     if not tested:
         for folder in reversed(folder_and_above(start)):
@@ -103,7 +107,10 @@ def _find_parts(files: ProjectFiles, start: str, target: Target) -> tuple[list[_
 
 
 def _parts_below(files: ProjectFiles, start: str, target: Target, covered: set[str]) -> list[_Part]:
-    """Look two levels down, for the ecosystems whose tests no folder above runs already."""
+    """Find the projects below the start, of the ecosystems whose tests no folder above runs already.
+
+    `covered` are the ecosystems with tests at or above the start. With any it looks one level down, else two.
+    """
     prefix = f"{start}/" if start else ""
     below = {
         posixpath.dirname(path).removeprefix(prefix)
@@ -127,7 +134,7 @@ def _parts_below(files: ProjectFiles, start: str, target: Target, covered: set[s
 
 def _tests(files: ProjectFiles, parts: list[_Part], start: str, target: Target) -> list[Finding]:
     tests = [
-        _moved(_with_own_programs(test, part, start, target), part.folder, start, target)
+        _run_from_start(_with_own_programs(test, part, start, target), part.folder, start, target)
         for part in parts
         if (test := _test_of(files, part, target))
     ]
@@ -135,7 +142,7 @@ def _tests(files: ProjectFiles, parts: list[_Part], start: str, target: Target) 
         return tests
     for folder in folder_and_above(start):
         if (recipe := make.detect(files, folder, target)) and recipe.test:
-            return [_moved(recipe.test, folder, start, target)]
+            return [_run_from_start(recipe.test, folder, start, target)]
         if any(part.folder == folder for part in parts):
             break
     return []
@@ -156,7 +163,7 @@ def _test_of(files: ProjectFiles, part: _Part, target: Target) -> Finding | None
     return test
 
 
-def _moved(command: Finding, folder: str, start: str, target: Target) -> Finding:
+def _run_from_start(command: Finding, folder: str, start: str, target: Target) -> Finding:
     return replace(command, value=shell.in_folder(relative(folder, start), command.value, target))
 
 

@@ -9,7 +9,7 @@ import json5
 from executor.project.files import ProjectFiles
 
 _USUAL_PATHS = (".devcontainer/devcontainer.json", ".devcontainer.json")
-_USED_OR_IDLE = {"image", "build", "dockerFile", "context", "name", "$schema", "customizations"}
+_NOT_REPORTED = {"image", "build", "dockerFile", "context", "name", "$schema", "customizations"}
 """The keys that are used, and those that only matter to an editor."""
 _USED_IN_BUILD = {"dockerfile", "context", "args", "target"}
 _IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w.:/@-]{0,400}", re.ASCII)
@@ -40,13 +40,13 @@ def find_devcontainer(files: ProjectFiles) -> str | None:
 
 
 def read_devcontainer(files: ProjectFiles, path: str) -> DevContainer:
-    """Raise ValueError if the file is missing or malformed, or gives neither an image nor a Dockerfile."""
+    """Read a devcontainer.json. Raises ValueError if it is missing, malformed or gives no image to use."""
     path = posixpath.normpath(path)
     config = _parse(files, path)
     build = config.get("build", {})
     if not isinstance(build, dict):
         raise ValueError(f"`build` in {path} must be an object.")
-    left_out = [key for key, value in config.items() if key not in _USED_OR_IDLE and value not in ([], {})]
+    left_out = [key for key, value in config.items() if key not in _NOT_REPORTED and value not in ([], {})]
     left_out += [f"build.{key}" for key in build if key not in _USED_IN_BUILD]
     if dockerfile := _text(build.get("dockerfile", config.get("dockerFile")), "dockerfile", path):
         dockerfile = _inside(dockerfile, "dockerfile", path)

@@ -10,7 +10,7 @@ class ProjectFiles:
     """Every path is relative to the repository's root, with forward slashes."""
 
     def __init__(self, paths: Iterable[str], read: Callable[[str, int], str | None]) -> None:
-        """`read` takes a path and a limit in bytes. It follows no link that leaves the repository."""
+        """`read` takes a path and a limit in bytes. It drops a BOM, and follows no link to the outside."""
         self.paths = frozenset(paths)
         self._read = read
         self._texts: dict[str, str | None] = {}

@@ -19,7 +19,7 @@ class Target:
 class Finding:
     value: str
     source: str
-    """The file that told it so, from the repository's root."""
+    """The file that the value was read from, as a path from the repository's root."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,6 @@ class Recipe:
     """Patterns, as a chain's `setup.inputs` takes them. With none, every file is an input."""
     test: Finding | None = None
     notes: tuple[str, ...] = ()
-    """What it could not tell or left out, in sentences for the user."""
+    """What detection could not tell or left out, in sentences for the user."""
     packages: tuple[str, ...] = ()
     """The Debian packages that `image` lacks for the project's other languages."""

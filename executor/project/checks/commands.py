@@ -63,7 +63,7 @@ _READ_INTO_ARGUMENTS = re.compile(
 
 @dataclass
 class Reach:
-    """What some commands lead to."""
+    """The files, folders and programs that some commands use, directly or through scripts."""
 
     scripts: set[str] = field(default_factory=set)
     """Files that they run, or load as configuration."""
@@ -81,10 +81,11 @@ class Reach:
     """The top-level names that they run with `python -m`."""
     programs: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)
+    """Every word of every command."""
 
 
 def follow(files: ProjectFiles, commands: list[tuple[str, str]]) -> Reach:
-    """Each command comes with the folder where it starts."""
+    """Find what commands use, without running them. Each comes with the folder where it starts."""
     return _Follower(files).follow(commands)
 
 
@@ -115,7 +116,7 @@ def _split_options(words: list[str]) -> list[str]:
     return [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
 
 
-def _values(words: list[str], options: frozenset[str] | set[str]) -> list[str]:
+def _option_values(words: list[str], options: frozenset[str] | set[str]) -> list[str]:
     return [words[index + 1] for index, word in enumerate(words[:-1]) if word in options]
 
 
@@ -129,7 +130,7 @@ class _Follower:
         self._reach = Reach()
         self._waiting: deque[tuple[str, str, str]] = deque()
         self._seen: set[tuple[str, str, str]] = set()
-        self._values: dict[str, list[str]] = {}
+        self._variables: dict[str, list[str]] = {}
 
     def follow(self, commands: list[tuple[str, str]]) -> Reach:
         for command, folder in commands:
@@ -141,7 +142,7 @@ class _Follower:
             self._find_argument_files(script, folder, home)
             for words in _simple_commands(script):
                 if words[0] == "for" and words[2:3] == ["in"]:
-                    self._values[words[1]] = words[3:]
+                    self._variables[words[1]] = words[3:]
                 if words[0] in ("cd", "pushd") and words[1:]:
                     target = words[-1].replace("$HERE", relative(home, folders[-1]))
                     folders = [folder, *folders[1:][-3:], join(folders[-1], target)]
@@ -167,7 +168,7 @@ class _Follower:
     def _find(self, word: str, folder: str, home: str) -> set[str]:
         """Return the files that a word may name. It may be a variable that was given paths or patterns."""
         variable, found = _VARIABLE.fullmatch(word), set[str]()
-        for value in self._values.get(variable[1], []) if variable else [word]:
+        for value in self._variables.get(variable[1], []) if variable else [word]:
             name = _VARIABLE_FOLDER.sub("", value)
             for base in {folder} if name == value else {folder, home, ""}:
                 found |= resolve_file(self._files, base, name)
@@ -207,14 +208,14 @@ class _Follower:
             elif program in _WRAPPERS:
                 wrapped = True
                 self._reach.programs.add(program)
-                folder = join(folder, next(iter(_values(arguments[:3], _FOLDER_OPTIONS)), ""))
+                folder = join(folder, next(iter(_option_values(arguments[:3], _FOLDER_OPTIONS)), ""))
             elif self._start(word, arguments, folder, home) or not wrapped:
                 break
-        for value in _values(words, _LOADING_OPTIONS):
+        for value in _option_values(words, _LOADING_OPTIONS):
             self._reach.scripts |= self._find(value, folder, home)
 
     def _variable(self, name: str, value: str, folder: str) -> None:
-        self._values[name] = [value]
+        self._variables[name] = [value]
         if name == "PATH":
             folders = (_VARIABLE_FOLDER.sub("", each) for each in value.split(":"))
             self._reach.program_folders.update(join(base, each) for each in folders for base in (folder, ""))
@@ -236,7 +237,7 @@ class _Follower:
         if program in ("make", "gmake"):
             self._make(arguments, folder)
         elif program in _TASK_FILES:
-            names = (*_TASK_FILES[program], *_values(arguments, {"-f"}))
+            names = (*_TASK_FILES[program], *_option_values(arguments, {"-f"}))
             self._run_files({join(folder, name) for name in names} & self._files.paths, folder)
         elif program == "go" and arguments[:1] == ["run"]:
             self._reach.scripts |= {join(folder, name) for name in arguments} & self._files.paths
@@ -249,7 +250,7 @@ class _Follower:
         return True
 
     def _runner(self, arguments: list[str], folder: str) -> None:
-        for plugin in _values(arguments, {"-p"}):
+        for plugin in _option_values(arguments, {"-p"}):
             self._reach.scripts |= resolve_module(self._files, folder, plugin)
             self._reach.test_arguments.add(join(folder, f"**/{plugin}"))
         for word in arguments:
@@ -286,7 +287,7 @@ class _Follower:
                 return
 
     def _package_manager(self, program: str, arguments: list[str], folder: str) -> None:
-        folder = join(folder, next(iter(_values(arguments, _FOLDER_OPTIONS)), ""))
+        folder = join(folder, next(iter(_option_values(arguments, _FOLDER_OPTIONS)), ""))
         above = (join(each, "package.json") for each in folder_and_above(folder))
         manifests = [path for path in above if path in self._files][:1]
         if any(_EVERY_PACKAGE.fullmatch(word) for word in (program, *arguments)):
@@ -310,9 +311,13 @@ class _Follower:
         } & self._files.paths
 
     def _make(self, arguments: list[str], folder: str) -> None:
-        folder = join(folder, next(iter(_values(arguments, _FOLDER_OPTIONS)), ""))
-        names = _values(arguments, {"-f", "--file", "--makefile"}) or ["GNUmakefile", "makefile", "Makefile"]
-        values = {*_values(arguments, _FOLDER_OPTIONS), *names}
+        folder = join(folder, next(iter(_option_values(arguments, _FOLDER_OPTIONS)), ""))
+        names = _option_values(arguments, {"-f", "--file", "--makefile"}) or [
+            "GNUmakefile",
+            "makefile",
+            "Makefile",
+        ]
+        values = {*_option_values(arguments, _FOLDER_OPTIONS), *names}
         goals = [word for word in arguments if word not in values and not re.match(r"-|\d+$|\w+=", word)]
         run = read_makefile(self._files, folder, names, goals)
         self._reach.scripts |= run.makefiles

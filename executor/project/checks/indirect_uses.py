@@ -18,11 +18,14 @@ from executor.project.paths import folders_above, join
 _EXPECTED_OUTPUT = re.compile(r"(?:^|[/._-])(?:expected|golden|approved)(?:[/._-]|$)", re.IGNORECASE)
 _USES_A_FRAMEWORK = re.compile(r"(?m)^(?:import|from) (?:pytest|unittest)\b|^[ \t]+self\.assert[A-Z]")
 _SAMPLE = 20
-"""So many of a folder's files are read, to tell whether it is one of tests."""
+"""How many of the files that a pattern matches are read, to tell whether they are tests."""
 
 
 class IndirectUses:
-    """`folders` are where the checks start, and `patterns` are where their runners look for tests."""
+    """Tells which changed files the tests use in a way that their names do not show.
+
+    `folders` are where the checks start, and `patterns` are where their runners look for tests.
+    """
 
     def __init__(
         self,
@@ -81,7 +84,7 @@ class IndirectUses:
         return defines_tests and path in self._imported_by_tests
 
     def _is_collected(self, path: str) -> bool:
-        """A runner imports a new file that it finds, so the file needs no test to change the others."""
+        """Tell whether the runner would import this new file. Even with no test, it could alter others."""
         folder, name = posixpath.split(path)
         if name == "__init__.py" and folder in self._folders:
             return True

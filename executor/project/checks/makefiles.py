@@ -24,7 +24,7 @@ class MakeRun(NamedTuple):
 
 
 def read_makefile(files: ProjectFiles, folder: str, names: list[str], goals: list[str]) -> MakeRun:
-    """`names` are the Makefiles to start from."""
+    """Return what `make GOALS` reads and runs in a folder. `names` are the Makefiles to start from."""
     variables = {"MAKE": "make", "CURDIR": "."}
 
     def expand(text: str) -> str:

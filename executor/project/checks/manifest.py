@@ -13,7 +13,10 @@ OVERRIDE = "An override or a patch of a dependency changed."
 
 @dataclass
 class Manifest:
-    """Dependencies from the index and harmless metadata are left out, so they never differ."""
+    """One version of a manifest or lock file, in a form that can be compared with another.
+
+    Dependencies from the index and harmless metadata are left out, so a change to them does not show.
+    """
 
     install: dict[str, list[object]] = field(default_factory=dict)
     """What decides the code that set-up runs, under the reason to give if it changes."""

@@ -111,14 +111,14 @@ class _Rules:
         return is_manifest(path) or is_lock_file(path)
 
     def _loaded_by(self, path: str) -> set[str]:
-        """A script or a set-up file imports the code under test too, so only some imports count."""
+        """Return the tooling that a script or a runner's setting loads, without the code under test."""
         if is_test(path) and not is_runner_setting(path):
             return set()
         imported = {other for other in imported_by(self._files, path) if _is_tooling(other, path)}
         return read_runner_settings(self._files, {path}).files | (imported - main_files(self._files, ""))
 
     def _is_named_test(self, path: str) -> bool:
-        """A runner's arguments may name source, so the file's content decides."""
+        """Tell whether the runner is given this file as a test. It may be source, so its text decides."""
         text = self._start.text(path)
         if text is None:
             return False

@@ -35,7 +35,7 @@ _METADATA = (
 _DEPENDENCY_KEYWORDS = ("install_requires", "extras_require", "tests_require")
 _HARMLESS_TOOLS = ("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell", "flake8", "towncrier")
 _BUILD_TOOLS = (
-    *("setuptools", "setuptools_scm", "distutils", "flit", "maturin", "scikit-build", "meson-python"),
+    *("setuptools_scm", "distutils", "flit", "maturin", "scikit-build", "meson-python"),
     *("setuptools-rust", "versioneer", "cython", "py-build-cmake"),
 )
 _PLUGIN_GROUP = re.compile(
@@ -119,9 +119,7 @@ def read_pyproject(text: str) -> Manifest:
     manifest.take(INSTALL_SCRIPT, hooks, *sorted(n for n in hooks if n.startswith(("pre_", "post_", "_"))))
     manifest.take(BUILD, pdm, "build", "version")
     manifest.take(SETTINGS, pdm, *sorted(set(pdm) - {"scripts"}))
-    for name in _BUILD_TOOLS:
-        if name != "setuptools":
-            manifest.take(BUILD, tools, name)
+    manifest.take(BUILD, tools, *_BUILD_TOOLS)
     manifest.rest = without_empty_tables(document)
     return manifest
 

@@ -79,7 +79,7 @@ def read_runner_settings(files: ProjectFiles, paths: set[str]) -> RunnerSettings
             settings.commands.append((f"mocha {' '.join(text.split())}", posixpath.dirname(folder)))
         elif name.endswith((".yml", ".yaml", ".taprc")):
             _read_table(settings, files, folder, parse_or_empty(parse_yaml, text))
-        elif "sconfig" in name:
+        elif "sconfig" in name:  # tsconfig.json or jsconfig.json
             for parent in _values_in_code(text, "extends"):
                 settings.files |= resolve_file(files, folder, parent)
         elif not name.endswith(".py"):

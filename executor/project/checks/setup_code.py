@@ -75,7 +75,10 @@ def find_setup_code(files: ProjectFiles, setup_command: str, subdir: str) -> Set
 
 
 def _installed(files: ProjectFiles, reach: Reach) -> set[str]:
-    """Manifests among examples and fixtures count only if the command or another manifest names them."""
+    """Return the manifests, lock files and settings that set-up may read.
+
+    Those among examples and fixtures count only if the command or another manifest names them.
+    """
     candidates = {
         path
         for path in files.paths

@@ -29,7 +29,10 @@ _WINDOWS_PROGRAM = re.compile(
 
 
 def takes_over(path: str, start: ProjectFiles, folders: Iterable[str], modules: set[str]) -> bool:
-    """`folders` are where commands start, and `modules` are more names that they may run with `-m`."""
+    """Tell whether a changed file would be loaded in place of a tool, or before it.
+
+    `folders` are where commands start, and `modules` are more names that they may run with `-m`.
+    """
     if _ALWAYS_LOADED.search(path) or re.search(r"(?:^|/)venv/(?:bin|Scripts)/", path):
         return True
     if path in start:

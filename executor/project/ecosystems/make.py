@@ -21,6 +21,12 @@ def detect(files: ProjectFiles, folder: str, target: Target) -> Recipe | None:
     return Recipe(test=Finding(f"make {found[1]}", found[0])) if found else None
 
 
+def has_test_target(files: ProjectFiles, folder: str) -> bool:
+    """Tell whether `make test` does anything. A target called `check` may be only a linter."""
+    found = _test_rule(files, folder)
+    return found is not None and found[1] == "test"
+
+
 def plain_runner(files: ProjectFiles, folder: str) -> str | None:
     """Name the program that the target runs, if one call of it is all that the target does."""
     found = _test_rule(files, folder)

@@ -14,6 +14,8 @@ from executor.wording import counted, listed
 
 @dataclass(frozen=True)
 class CheckEvidence:
+    """The attempts that show how one check did."""
+
     latest: Attempt
     on_work: Attempt | None = None
     """The latest on the work's own tree, without any new commits of the user's."""
@@ -37,7 +39,7 @@ def check_evidence(state: RunState) -> list[CheckEvidence]:
 
 
 def reasons_to_hold(state: RunState) -> list[str]:
-    """Return why the checks of `state.protection`'s tree may have passed by a change to themselves."""
+    """Return why a person must decide on the work: it may pass only because it changed its checks."""
     if not (protection := state.protection) or state.chain.protect == ():
         return []
     reasons = [reason for check in check_evidence(state) for reason in _doubts(state, check, protection)]

@@ -15,7 +15,7 @@ _CACHES = {name for name in DEPENDENCY_FOLDERS if name.strip("_").endswith("cach
 
 
 def written_by_agents(state: RunState, workspace: IsolatedWorkspace) -> list[str]:
-    """Return those that changed while a model's segment ran, the least deeply nested first."""
+    """Return the ignored files that changed while a model's segment ran, the least deeply nested first."""
     starts = [attempt.started.timestamp() for attempt in state.attempts]
     spans = [
         span

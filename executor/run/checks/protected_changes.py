@@ -17,6 +17,7 @@ _LINK_MODE = "120000"
 
 
 def find_protection(state: RunState, workspace: IsolatedWorkspace, tree: str) -> Protection:
+    """Sort the changes of the last seal, whose tree is `tree`, by how they could sway a check."""
     chain, subdir, changes = state.chain, state.location.subdir, workspace.changes()
     if chain.protect == () or not changes:
         return Protection(tree=tree)

@@ -5,7 +5,7 @@ from executor.workspace.isolated_protocol import IsolatedWorkspace
 
 
 def assess(state: RunState, workspace: IsolatedWorkspace) -> Protection:
-    """Return the protection of the last seal. The state keeps it, until the work changes."""
+    """Return what the last seal does to protected files. The state keeps that until the work changes."""
     tree = workspace.tree()
     if state.protection is None or state.protection.tree != tree:
         from executor.run.checks.protected_changes import find_protection  # Its parsers are slow to load.

@@ -16,7 +16,7 @@ def title_of(commit_message: str) -> str:
 
 
 def body_of(record: Record, objection: str | None) -> str:
-    """`objection` says why the gate did not pass, if it did not."""
+    """Return the body in Markdown. `objection` says why the work did not pass, if it did not."""
     state, answered = record.state, last_answer(record)
     if objection:
         parts = ["**This work did not pass ccr's gate.**", _block(record, objection)]

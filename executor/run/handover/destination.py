@@ -10,6 +10,7 @@ from executor.workspace.git.remote import Remote
 
 
 def remote_for(state: RunState, name: str | None = None, *, attended: bool = False) -> Remote:
+    """Return the remote to push to. Raises UsageError if this run may have no pull request there."""
     if state.untrusted:
         raise UsageError(
             "ccr never pushes an untrusted run's work, since a push runs CI. Read it with `ccr runs diff`."

@@ -23,7 +23,7 @@ def has_gh() -> bool:
 
 
 def open_or_update(remote: Remote, request: PullRequest, title: str, body: Path, *, ready: bool) -> str:
-    """Returns its address."""
+    """Open the pull request, or replace the body of the one that exists. Returns its address."""
     url = request.url
     if url is None:
         repository = remote.repository if not os.environ.get("GH_REPO") else None

@@ -24,7 +24,7 @@ Confirm = Callable[[Sequence[str], str], bool]
 
 
 def publish_passed_work(context: RunContext, confirm: Confirm) -> Halt:
-    """Returns how the run ends: kept, so that it can be continued."""
+    """Publish for `--pr`. Returns the Halt that ends the run as kept, so that it can be continued."""
     remote = remote_for(context.state, attended=not context.plan.auto)
     return Halt(
         "requested", publish(context.record, context.isolated_workspace, remote, confirm, objection=None)
@@ -40,7 +40,11 @@ def publish(
     objection: str | None,
     ready: bool = False,
 ) -> str:
-    """Returns what to tell the user. Raises Halt, with nothing pushed, where a push would not be safe."""
+    """Push the work, and open or update its pull request. Returns what to tell the user.
+
+    `objection` says why the work did not pass, if it did not. Raises Halt, with nothing pushed, where a push
+    would not be safe.
+    """
     state, message = record.state, commit_message(record)
     base, base_commit = remote.base_for(state.location.start_branch)
     merged = state.outcome.commit if state.outcome and state.outcome.status == "merged" else None
@@ -76,7 +80,7 @@ def publish(
 
 
 def _starting_commit(workspace: IsolatedWorkspace, remote: Remote, start_branch: str | None) -> str:
-    """The user may have merged their branch into the run's, and its commits are then no part of the work."""
+    """Return the parent of the one commit: the run's base, or the user's newer commit that was merged in."""
     history, git = workspace.commits.history, remote.checkout.git
     head = start_branch and git.resolve(f"refs/heads/{start_branch}")
     shared = git.attempt("merge-base", history.tip, head).stdout.decode().strip() if head else ""
@@ -103,7 +107,7 @@ def _ask(record: Record, confirm: Confirm, reason: Reason, lead: str, items: lis
 def _commit_for(
     record: Record, workspace: IsolatedWorkspace, remote: Remote, parent: str, message: str
 ) -> str:
-    """The last pushed commit is used again if it is still right, so that CI does not run for nothing."""
+    """Return the commit to push. The last one is reused if it is still right, so CI does not run again."""
     tree, request = workspace.tree(), record.state.pull_request
     for last in request.commits[-1:] if request else ():
         head, _, text = (

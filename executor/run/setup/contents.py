@@ -112,9 +112,6 @@ def _dev_container(state: RunState, files: ProjectFiles) -> "DevContainer":
 
     path = _committed(state, files, str(state.chain.container.devcontainer))
     try:
-        found = read_devcontainer(files, path)
+        return read_devcontainer(files, path)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    if not (found.image or found.dockerfile):
-        raise UsageError(f"{path} names neither an image nor a Dockerfile. Name an image with --image.")
-    return found

@@ -22,7 +22,10 @@ class NetworkAccess:
     variables: dict[str, str]
 
     def as_used(self, reached: Iterable[tuple[str, int]]) -> SetupNetwork:
-        """Narrow it to the hosts that were reached. None gains a private address by that."""
+        """Return what `network: setup` grants later: only the hosts that were reached.
+
+        A host that no rule named exactly may still resolve to public addresses only.
+        """
         named = [rule for rule in self.hosts if not (rule.wildcard or rule.public_only)]
         hosts = [
             ReachedHost(host=host, port=port, public_only=not any(rule.matches(host, port) for rule in named))

@@ -11,9 +11,9 @@ _PROGRAMS = {VENV: "Scripts" if sys.platform == "win32" else "bin", "node_module
 
 
 def program_folders(subdir: str, files: SetupFiles | None) -> list[str]:
-    """Return their folders from the checkout's root, nearest to `subdir` first.
+    """Return the folders to put on PATH, relative to the checkout's root and nearest to `subdir` first.
 
-    A folder of such a name that came with a commit is not set-up's, and is never among them.
+    A `.venv` or `node_modules` that came with a commit is not set-up's, and is never among them.
     """
     added = set(files.added if files else ())
     starts = dict.fromkeys([*reversed(parents_of(f"{subdir}/")), ""])

@@ -31,7 +31,7 @@ def secrets_for(state: RunState) -> dict[str, str]:
 def find_secret(secrets: Mapping[str, str], tops: Iterable[Path]) -> tuple[str, Path] | None:
     """Return the name of a secret that lies in or below one of `tops`, and the file that holds it.
 
-    All of them must be readable.
+    The caller must have made every file and folder there readable.
     """
     spellings = {spelling: name for name, value in secrets.items() for spelling in _spellings(value.strip())}
     overlap = max(map(len, spellings), default=0)
@@ -50,13 +50,17 @@ def _spellings(value: str) -> set[bytes]:
 
 
 def _with_all_below(top: Path) -> list[Path]:
-    folders = []
+    """List `top` and all below it. Folders are listed too, since a name may hold a secret."""
+    if not is_folder(top):
+        return [top]
+    folders = [top]
 
     def enter(folder: str) -> bool:
         folders.append(top / folder)
         return True
 
-    return [top / path for path, _ in walk(top, enter)] + folders if is_folder(top) and enter("") else [top]
+    files = [top / path for path, _ in walk(top, enter)]
+    return files + folders
 
 
 def _pieces(path: Path, overlap: int) -> Iterator[bytes]:

@@ -34,6 +34,8 @@ _FACTS = "entry.json"
 
 
 class Facts(Stored):
+    """What `entry.json` holds."""
+
     source: str
     command: str
     files: SetupFiles
@@ -67,7 +69,10 @@ class Entry:
         return _time_of(self.folder / "users")
 
     def copy_to(self, root: Path, cache: Path, entries: Mapping[str, str]) -> SetupFiles:
-        """Fill a checkout of the commit with `entries`, and meanwhile its cache folder, unless it has one."""
+        """Copy the stored files into the checkout at `root`, and the cache to `cache` unless that exists.
+
+        `entries` are those of the commit that is checked out.
+        """
         with ThreadPoolExecutor(1) as pool:
             caching = None if cache.exists() else pool.submit(copy_tree, self.cache, cache)
             files = setup_files.copy_in(self.facts.files, self.files, root, entries)

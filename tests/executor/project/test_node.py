@@ -141,6 +141,11 @@ def test_with_no_script_a_makefile_comes_before_a_guess():
     assert (recipe.test, recipe.notes) == (None, ())
 
 
+def test_a_makefile_whose_target_only_prints_does_not_hide_the_runner():
+    files = {"test/a.js": "", "Makefile": "test:\n\t@echo none yet\n"}
+    assert command(detect({"devDependencies": {"mocha": "*"}}, files)) == "npm exec --call mocha"
+
+
 def test_bun_runs_the_script_and_not_its_own_runner():
     assert command(detect(others={"bun.lockb": ""})) == "bun run test"
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from executor.project.ecosystems.make import has_test_target
 from executor.project.ecosystems.node.managers import Manager
 from executor.project.ecosystems.node.offline import ScriptRunner
 from executor.project.ecosystems.node.packages import Package, Workspace
@@ -27,8 +28,8 @@ class TestFinder:
     notes: list[str]
 
     def find(self, package: Package) -> Finding | None:
-        """Return None, with a note unless a Makefile has the tests, if there is no command."""
-        if not _test_script(package) and _make_has_tests(package):
+        """Return the test command, if any. A note says that there is none, unless a Makefile has one."""
+        if not _test_script(package) and has_test_target(package.folder.files, package.folder.name):
             return None
         lines = self._script(package) or self._members(package) or self._runner(package)
         if not lines:
@@ -81,7 +82,7 @@ class TestFinder:
         return ["bun test"] if tests and self.manager.name == "bun" else []
 
     def _build(self, package: Package) -> list[str]:
-        """Build first if the tests load what a build writes. In set-up, that would go stale."""
+        """Return the build command, if the tests load what it writes. A build in set-up would go stale."""
         root = self.workspace.root
         builder = root if self._members_need_building and "build" in root.scripts else package
         needed = builder is root and self._members_need_building
@@ -112,12 +113,6 @@ def _test_script(package: Package) -> str | None:
         ):
             return name
     return None
-
-
-def _make_has_tests(package: Package) -> bool:
-    name = package.folder.first("GNUmakefile", "makefile", "Makefile")
-    text = package.folder.text(name) if name else ""
-    return any("test" in targets.split() for targets in re.findall(r"^(\w[^:=#\n]*):(?!:?=)", text, re.M))
 
 
 def _test_files(package: Package) -> list[str]:

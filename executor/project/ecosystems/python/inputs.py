@@ -25,7 +25,7 @@ _BUILDS_FROM_ANYTHING = re.compile(r"mypycify|hatch-mypyc|cffi_modules")
 
 
 def setup_inputs(manifest: Manifest, needs: Needs) -> tuple[str, ...]:
-    """Return patterns relative to the project's folder. None are returned if any file may count."""
+    """Return patterns relative to the project's folder. If any file may count, there are no patterns."""
     folder = manifest.folder
     needs = with_included_files(folder, needs)
     root = workspace.uv_root(folder) or "."

@@ -25,7 +25,7 @@ class Installer:
     target: Target
 
     def setup(self, source: str) -> Finding:
-        """`source` is the file that is named if no other decides."""
+        """Return the set-up command. Its source is the lock file, or `source` if there is none."""
         folder = self.manifest.folder
         if (root := workspace.uv_root(folder)) is not None:
             lock, lines = f"{root}/uv.lock", self._uv(root)
@@ -80,7 +80,7 @@ class Installer:
         standard = standard_groups(folder) if has_groups else {}
         groups = [group for group in needs.groups if standard.get(group) == manifest.groups[group]]
         listed = [line for group in needs.groups if group not in groups for line in manifest.groups[group]]
-        listed = [line for line in listed if not _is_idle_tool(line, self.suite)]
+        listed = [line for line in listed if not _is_unused_tool(line, self.suite)]
         if not manifest.file:
             listed += manifest.dependencies + [
                 line for e in needs.extras for line in manifest.extras.get(e, [])
@@ -205,7 +205,7 @@ class Installer:
         ]
 
 
-def _is_idle_tool(requirement: str, suite: Suite) -> bool:
+def _is_unused_tool(requirement: str, suite: Suite) -> bool:
     """Whether it is a large tool for documents or releases, which every run would copy and none would use."""
     tool = re.match(
         r"sphinx|furo|myst|mkdocs|pre-commit|tox\b|nox\b|twine|jupyter", package_name(requirement)

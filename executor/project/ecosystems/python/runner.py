@@ -33,8 +33,9 @@ _REPORTING_OPTIONS = (
 @dataclass(frozen=True)
 class Runner:
     arguments: list[str]
-    """Those of `python`."""
+    """The arguments of `python`."""
     file: str
+    """The file that showed how to run the tests."""
     changedir: str = "."
     variables: dict[str, str] = field(default_factory=dict)
 
@@ -68,12 +69,12 @@ def pytest_settings(folder: PythonFolder) -> tuple[str | None, dict[str, object]
 
 
 def choose_runner(suite: Suite, environment: Environment | None, packages: set[str]) -> Runner | None:
-    """`packages` are those that will be installed for the tests."""
+    """Decide how to run the tests, if there are any. `packages` are those that will be installed."""
     folder = suite.folder
     if environment and (runner := _from_environment(suite, environment)):
         return runner
     file, settings = pytest_settings(folder)
-    if file and (suite.files or _collects_other_files(folder, settings)):
+    if file and (suite.files or _collects_other_files(settings)):
         return Runner(["-m", "pytest", *_pytest_paths(suite)], file)
     if not suite.files:
         return None
@@ -85,7 +86,7 @@ def choose_runner(suite: Suite, environment: Environment | None, packages: set[s
     return Runner(["-m", "pytest", *_pytest_paths(suite)], suite.files[0])
 
 
-def _collects_other_files(folder: PythonFolder, settings: dict[str, object]) -> bool:
+def _collects_other_files(settings: dict[str, object]) -> bool:
     return bool(settings.keys() & {"python_files", "testpaths"}) or "--doctest" in str(
         settings.get("addopts")
     )
@@ -101,7 +102,7 @@ def _from_environment(suite: Suite, environment: Environment) -> Runner | None:
     inside = folder.child(changedir)
     if command[:2] == ["-m", "pytest"]:
         options, paths = _pytest_arguments(inside, command[2:])
-        if not (paths or suite.files or _collects_other_files(folder, pytest_settings(folder)[1])):
+        if not (paths or suite.files or _collects_other_files(pytest_settings(folder)[1])):
             return None
         command = ["-m", "pytest", *options, *(paths or (_pytest_paths(suite) if changedir == "." else []))]
     elif not _can_run(inside, command):
@@ -157,7 +158,7 @@ def _pytest_paths(suite: Suite) -> list[str]:
     """Name the tests where pytest alone would miss them, or would take in the examples as well."""
     settings = pytest_settings(suite.folder)[1]
     addopts = split(" ".join(strings(settings.get("addopts"))))
-    if _collects_other_files(suite.folder, settings) or _pytest_arguments(suite.folder, addopts)[1]:
+    if _collects_other_files(settings) or _pytest_arguments(suite.folder, addopts)[1]:
         return []
     collected = [
         name

@@ -65,17 +65,19 @@ def declared_needs(manifest: Manifest, suite: Suite, environment: Environment | 
     if not environment:
         needs += Needs(extras=_extras_under_test(manifest, suite))
     needs.groups = [group for group in needs.groups if group in manifest.groups]
-    wanted = {_PACKAGE_OF_MODULE.get(module) or package_name(module) for module in suite.imports}
-    return _supply(manifest, needs, wanted | _plugins(suite))
+    return _supply(manifest, needs, _imported_packages(suite) | _plugins(suite))
 
 
 def undeclared_needs(manifest: Manifest, suite: Suite, runner: Runner | None, needs: Needs) -> list[str]:
     """Name the runner, its plug-ins and the usual test libraries, where `needs` does not bring them."""
-    wanted = {_PACKAGE_OF_MODULE.get(module) or package_name(module) for module in suite.imports}
-    wanted &= _TEST_LIBRARIES
+    wanted = _imported_packages(suite) & _TEST_LIBRARIES
     if runner and runner.is_pytest:
         wanted |= {"pytest", *_plugins(suite, runner.arguments)}
     return sorted(wanted - manifest.packages(needs) - {manifest.name})
+
+
+def _imported_packages(suite: Suite) -> set[str]:
+    return {_PACKAGE_OF_MODULE.get(module) or package_name(module) for module in suite.imports}
 
 
 def _extras_under_test(manifest: Manifest, suite: Suite) -> list[str]:

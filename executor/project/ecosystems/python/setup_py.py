@@ -5,7 +5,7 @@ import ast
 from executor.project.ecosystems.python.folder import PythonFolder, parse_python
 
 _MOST_VALUES = 5000
-"""How many expressions are evaluated, since names can refer to each other without end."""
+"""The most expressions that are evaluated, since names can refer to each other without end."""
 
 
 def setup_arguments(folder: PythonFolder) -> dict[str, object]:
