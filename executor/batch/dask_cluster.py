@@ -22,7 +22,7 @@ from executor.batch.dask_address import checked_address
 from executor.batch.job import Job, Report, runs_begun
 from executor.batch.job_runner import Answer, Given, Unavailable
 from executor.batch.record import keep_patch
-from executor.batch.state import JobResult
+from executor.batch.state import STOPPED_BEFORE_START, JobResult
 from executor.debug_log import is_debugging
 from executor.errors import UsageError
 from executor.run.stop import Stop
@@ -30,7 +30,10 @@ from executor.run.stop import Stop
 _TLS_VARIABLES = ", ".join(
     f"DASK_DISTRIBUTED__COMM__TLS__{name}" for name in ("CA_FILE", "CLIENT__CERT", "CLIENT__KEY")
 )
-_LOST = "Its worker or the scheduler died. It may have cost money, so it was not started again."
+_LOST = JobResult(
+    outcome="lost",
+    message="Its worker or the scheduler died. It may have cost money, so it was not started again.",
+)
 _NO_WORKER = "The scheduler has no worker. Start one with `dask worker`, where ccr is installed."
 
 
@@ -63,9 +66,9 @@ class Cluster:
 
     def __init__(self, client: Client, batch: str) -> None:
         self._client = client
-        self._patience: float = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+        self._timeout: float = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
         try:
-            client.wait_for_workers(1, self._patience)
+            client.wait_for_workers(1, self._timeout)
         except TimeoutError:
             raise UsageError(_NO_WORKER) from None
         threads = client.nthreads()
@@ -108,15 +111,13 @@ class Cluster:
         except (OSError, CancelledError, RuntimeError):
             if not sent:
                 raise Unavailable("The scheduler is gone. Start it again, and resume the batch.") from None
-            result = JobResult(outcome="lost", message=_LOST)
+            result = _LOST
         except Exception as error:  # whatever a worker raised before it could take the ticket
             result = JobResult(outcome="error", message=f"Its worker could not run it: {error}")
         return self._with_patch(job, result) if result.run and result.outcome != "error" else result
 
     def _submit(self, job: Job, key: str) -> "Future[str | None]":
-        """Submit the job, preferring the worker that holds its earlier run, so that nothing is paid for
-        twice.
-        """
+        """Submit the job, preferring the worker that has its earlier run, so that none is paid for twice."""
         holders = [
             address
             for address, runs in self._begun.items()
@@ -131,30 +132,28 @@ class Cluster:
     def _follow(
         self, future: "Future[str | None]", queues: dask_worker.JobQueues, report: Report, stop: Stop
     ) -> JobResult:
-        address, told, deadline = None, False, time.monotonic() + self._patience
+        address, told, deadline = None, False, time.monotonic() + self._timeout
         while True:
             try:
                 with suppress(TimeoutError):
                     text = future.result(dask_worker.TICK)
-                    return _decoded(text) if text else JobResult(outcome="lost", message=_LOST)
+                    return _decoded(text) if text else _LOST
             except KilledWorker:
-                return JobResult(outcome="lost", message=_LOST)
+                return _LOST
             for news in map(_decoded, queues.news.get(batch=True)):
                 address = news.worker
                 report(news)
             if stop.requested and not told:
                 if queues.take_ticket():
-                    return JobResult(
-                        outcome="interrupted", message="The batch was stopped before its run began."
-                    )
+                    return STOPPED_BEFORE_START
                 queues.stops.put(told := True)
             # With no other worker to try the task on, Dask would wait for ever.
             if self._client.nthreads(address and [address]):
-                deadline = time.monotonic() + self._patience
+                deadline = time.monotonic() + self._timeout
             elif address or time.monotonic() > deadline:
                 if queues.take_ticket():
                     raise Unavailable(_NO_WORKER)
-                return JobResult(outcome="lost", message=_LOST)
+                return _LOST
 
     def _with_patch(self, job: Job, result: JobResult) -> JobResult:
         try:

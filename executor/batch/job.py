@@ -6,7 +6,7 @@ from pathlib import Path
 
 from executor.batch.cost_cap import ROUNDING_ERROR
 from executor.batch.record import folder_of, keep_patch, patch_file
-from executor.batch.state import JobResult, JobStatus, is_due
+from executor.batch.state import STOPPED_BEFORE_START, JobResult, JobStatus, is_due
 from executor.chain.schema import Chain
 from executor.crash_log import report_crash
 from executor.errors import EXPECTED_ERRORS
@@ -24,6 +24,7 @@ from executor.workspace.safe_files import write_atomically
 from profiles.locations import ccr_home
 
 Report = Callable[[JobResult], None]
+"""Is told how the job stands while it runs."""
 
 _WIND_DOWN = 30
 """How many seconds to wait for a run whose submitter was killed to seal its work and release its record."""
@@ -67,7 +68,7 @@ def check_sandbox(request: RunRequest) -> None:
 
 def runs_begun(batch: str) -> dict[int, str]:
     """Return the id of the run that this machine began for each job of the batch, by the job's number."""
-    return {int(path.stem): path.read_text("ascii") for path in _pointers(batch).glob("*.run")}
+    return {int(path.stem): path.read_text("ascii") for path in _run_id_folder(batch).glob("*.run")}
 
 
 def run_job(job: Job, report: Report, stop: Stop) -> JobResult:
@@ -78,7 +79,7 @@ def run_job(job: Job, report: Report, stop: Stop) -> JobResult:
         report(result.model_copy(update={"outcome": "running"}))  # its cost counts, even if no patch follows
         keep_patch(job.patch, patch_of(record))
     except KeyboardInterrupt:
-        return JobResult(outcome="interrupted", message="The batch was stopped before its run began.")
+        return STOPPED_BEFORE_START
     except EXPECTED_ERRORS as error:
         return JobResult(outcome="error", message=str(error))
     except Exception as error:  # one repository's surprise must not end the others
@@ -90,15 +91,15 @@ def _start(job: Job, report: Report, stop: Stop) -> Record:
     stop.check()
     loaded = replace(job.request.loaded, chain=_within_share(job, spent=0))
     plan = plan_run(replace(job.request, loaded=loaded, repo=job.repo))
-    private_folder(_pointers(job.batch))
-    write_atomically(_pointer(job), plan.state.id)
+    private_folder(_run_id_folder(job.batch))
+    write_atomically(_run_id_file(job), plan.state.id)
     loop.start_run(plan, _reporting(plan.record, report), None, stop)
     return plan.record
 
 
 def _continue_earlier_run(job: Job, report: Report, stop: Stop) -> Record | None:
-    home, pointer = ccr_home(), _pointer(job)
-    run_id = pointer.read_text("ascii") if pointer.exists() else None
+    home, id_file = ccr_home(), _run_id_file(job)
+    run_id = id_file.read_text("ascii") if id_file.exists() else None
     if run_id is None or not (home / "runs" / run_id / "run.json").exists():
         return None
     record = Record.load(home, run_id)
@@ -108,7 +109,7 @@ def _continue_earlier_run(job: Job, report: Report, stop: Stop) -> Record | None
     with recovery.hold_stopped_run(record):
         if is_due(_job_status(job, record), job.retry_failed) and not final_outcome(record):
             record.state.chain = _within_share(job, spent=record.state.cost_usd or 0)
-            # The job has brought the chain as it was given.
+            # The job carries the chain with its secrets, so the record's redacted copy is not needed.
             record.state.redacted = [part for part in record.state.redacted or ["input"] if part != "chain"]
             plan = plan_resume(
                 record, auto=True, keep=True, input=job.request.input, max_wait=job.request.max_wait
@@ -117,15 +118,17 @@ def _continue_earlier_run(job: Job, report: Report, stop: Stop) -> Record | None
     return record
 
 
-def _pointers(batch: str) -> Path:
+def _run_id_folder(batch: str) -> Path:
+    """The folder with a file for each job that this machine began, which holds the id of its run."""
     return folder_of(ccr_home(), batch) / "begun"
 
 
-def _pointer(job: Job) -> Path:
-    return _pointers(job.batch) / f"{job.number}.run"
+def _run_id_file(job: Job) -> Path:
+    return _run_id_folder(job.batch) / f"{job.number}.run"
 
 
 def _within_share(job: Job, spent: float) -> Chain:
+    """Return the job's chain, with its cap lowered so that it spends at most its share beyond `spent`."""
     chain = job.request.loaded.chain
     if job.share is None or (chain.max_cost_usd is not None and chain.max_cost_usd <= spent + job.share):
         return chain

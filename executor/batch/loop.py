@@ -1,4 +1,4 @@
-"""The batch loop: keep so many jobs going, within the cap, until none is left or the batch is stopped."""
+"""The batch loop: keeps `--jobs` jobs going, within the cap, until none is left or the batch is stopped."""
 
 from collections import deque
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class BatchLoop:
         return self._interrupts > 0
 
     def run(self, show: Show) -> Halt | None:
-        """Returns what cut the batch short, if anything did."""
+        """Run the waiting jobs. Returns what cut the batch short, if anything did."""
         pool = ThreadPoolExecutor(self.slots, "job")
         try:
             while self._interrupts < 2:

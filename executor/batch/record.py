@@ -19,6 +19,7 @@ from executor.run.record.store import refuse_unknown_keys
 from executor.workspace.safe_files import open_private, write_atomically
 
 _Model = TypeVar("_Model", bound=Stored)
+_PATCHES = "patches"
 
 
 class Batch:
@@ -27,6 +28,7 @@ class Batch:
     def __init__(self, home: Path, state: BatchState) -> None:
         self.state = state
         self.folder = folder_of(home, state.id)
+        self.state_file, self.patches = self.folder / "batch.json", self.folder / _PATCHES
         self.results = {number: JobResult() for number in range(1, len(state.repos) + 1)}
         self._writing = threading.Lock()
 
@@ -42,7 +44,7 @@ class Batch:
             ) from None
         try:
             self.read_results()
-            _write(self.folder / "batch.json", self.state)
+            _write(self.state_file, self.state)
             yield
         finally:
             lock.release()
@@ -50,7 +52,7 @@ class Batch:
     def read_results(self) -> None:
         for number in self.results:
             if (path := self._result_file(number)).exists():
-                self.results[number] = _unless_running(_read(JobResult, path))
+                self.results[number] = _running_as_interrupted(_read(JobResult, path))
 
     def due(self, retry_failed: bool) -> list[int]:
         return [number for number, result in self.results.items() if is_due(result.outcome, retry_failed)]
@@ -115,7 +117,7 @@ def find_batch(home: Path, name: str) -> Batch:
 def patch_file(folder: Path, number: int, repo: str) -> Path:
     name = re.split(r"[/\\:]", repo.rstrip("/\\").removesuffix(".git").rstrip("/\\"))[-1]
     safe = re.sub(r"[^\w-]+", "-", name)[:40].strip("-") or "repo"
-    return folder / "patches" / f"{number:03}-{safe}.patch"
+    return folder / _PATCHES / f"{number:03}-{safe}.patch"
 
 
 def keep_patch(path: Path, chunks: Iterable[bytes]) -> None:
@@ -132,7 +134,8 @@ def keep_patch(path: Path, chunks: Iterable[bytes]) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _unless_running(result: JobResult) -> JobResult:
+def _running_as_interrupted(result: JobResult) -> JobResult:
+    """A job that is stored as running belongs to a ccr that has ended, so it counts as interrupted."""
     if result.outcome != "running":
         return result
     return result.model_copy(update={"outcome": "interrupted", "message": "ccr ended before the job did."})

@@ -61,6 +61,9 @@ class JobResult(Stored):
         return sum(float(segment["seconds"]) for segment in self.segments)
 
 
+STOPPED_BEFORE_START = JobResult(outcome="interrupted", message="The batch was stopped before its run began.")
+
+
 def is_due(outcome: JobStatus, retry_failed: bool) -> bool:
     """Whether a job with this status has anything left to run."""
     return retry_failed if outcome == "failed" else outcome != "passed"
