@@ -33,22 +33,26 @@ from executor.run.stop import Stop
 from executor.run.summary import summarize
 
 
-def detach(plan: Plan, audience: Audience, planned_on: dict[str, Any] | None = None) -> int:
-    """`planned_on` is the state of the stopped run that the plan goes on with, if it is no new one."""
+def detach(plan: Plan, audience: Audience, resumed_state: dict[str, Any] | None = None) -> int:
+    """Start the plan in the background, and return 0 once its run has begun.
+
+    To go on with a stopped run, pass the state that the plan was made from as `resumed_state`. The background
+    process refuses the run if another ccr has changed it since.
+    """
     if not plan.auto:
         say(warning("Without --auto, the run stops at its first pause, for `ccr runs resume`."))
-    apart: dict[str, Any] = {"start_new_session": True}
+    detaching: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
-        apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+        detaching = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
     # Without -P, Python would import from the repository that it is started in.
     argv = [sys.executable, "-P", "-m", __name__]
     child = subprocess.Popen(
-        argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **apart
+        argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **detaching
     )
     assert child.stdin and child.stdout
     try:
         with child.stdin:
-            pickle.dump((plan, audience.notify, planned_on), child.stdin)
+            pickle.dump((plan, audience.notify, resumed_state), child.stdin)
         for report in map(json.loads, child.stdout):
             if "code" in report:
                 break
@@ -70,7 +74,9 @@ def detach(plan: Plan, audience: Audience, planned_on: dict[str, Any] | None = N
     return 0
 
 
-class _Nobody:
+class _StopAtPause:
+    """The `Approver` of a run that nobody watches."""
+
     def ask(self, pause: Pause) -> Choice:
         return Choice("stop")
 
@@ -78,7 +84,7 @@ class _Nobody:
         return False
 
 
-class _Starter:
+class _Parent:
     """The ccr that the user started, as the background process sees it."""
 
     def __init__(self) -> None:
@@ -92,6 +98,7 @@ class _Starter:
             self._send(text=event.text, warns=isinstance(event, events.Warned))
 
     def release(self, code: int, text: str = "") -> None:
+        """Let the parent exit with `code`. Only the first call reaches it."""
         self._send(code=code, text=text)
         with suppress(OSError):
             self._pipe.close()
@@ -101,32 +108,34 @@ class _Starter:
             self._pipe.write(json.dumps(report) + "\n")
 
 
-def _carry_out(starter: _Starter, plan: Plan, notify: str | None, planned_on: dict[str, Any] | None) -> None:
+def _carry_out(parent: _Parent, plan: Plan, notify: str | None, resumed_state: dict[str, Any] | None) -> None:
     stop, log, record = Stop(), LogView(plan), plan.record
 
     def show(event: events.Event) -> None:
         log.show(event)
-        starter.show(event)
+        parent.show(event)
 
     with on_signals(stop.request), notifying(record, notify), ExitStack() as held:
-        if planned_on:
+        if resumed_state:
             held.enter_context(recovery.hold_stopped_run(record))
-            if record.state.model_dump() != planned_on:
+            if record.state.model_dump() != resumed_state:
                 raise UsageError(f"Another ccr has just changed run {record.state.id}. Try again.")
-        (continue_run if planned_on else start_run)(plan, show, None if plan.auto else _Nobody(), stop)
+        (continue_run if resumed_state else start_run)(
+            plan, show, None if plan.auto else _StopAtPause(), stop
+        )
         log.end()
-        starter.release(0)
+        parent.release(0)
 
 
 def _main() -> None:
-    starter = _Starter()
+    parent = _Parent()
     try:
-        _carry_out(starter, *pickle.load(sys.stdin.buffer))
+        _carry_out(parent, *pickle.load(sys.stdin.buffer))
     except EXPECTED_ERRORS as error:
         message, code = explain(error)
-        starter.release(code, message)
+        parent.release(code, message)
     except Exception as error:
-        starter.release(1, report_crash(error))
+        parent.release(1, report_crash(error))
 
 
 if __name__ == "__main__":

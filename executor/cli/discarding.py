@@ -1,4 +1,4 @@
-"""The questions of `ccr runs discard`."""
+"""`ccr runs discard`: says what would be lost, asks, and drops a run or a batch."""
 
 import sys
 from contextlib import suppress
@@ -8,7 +8,7 @@ import click
 from executor.batch.job import runs_begun
 from executor.batch.record import Batch
 from executor.cli.terminal.output import say
-from executor.cli.terminal.questions import confirm
+from executor.cli.terminal.questions import confirm_after
 from executor.cli.views.summary import leftovers_line
 from executor.errors import CcrError
 from executor.escaping import one_line
@@ -30,7 +30,7 @@ def discard_one(record: Record, *, everything: bool, yes: bool) -> None:
         if everything and (saved := [path for path, _ in walk(record.saved)]):
             at_stake.append(f"These saved files may be the only copies: {listed(saved)}")
         if at_stake and not yes:
-            _ask(at_stake)
+            _confirm_or_exit(at_stake)
         discard_run(record, workspace)
         if everything:
             state.saved, state.leftovers = [], [*state.leftovers, *map(str, remove_tree(record.saved))]
@@ -47,23 +47,22 @@ def discard_batch(batch: Batch, *, everything: bool, yes: bool) -> None:
         ids = sorted(set(runs_begun(batch.state.id).values()).intersection(run_ids(ccr_home())))
         fate = "go too" if everything else "stay"
         if not yes:
-            _ask(
+            _confirm_or_exit(
                 [
                     f"Batch {batch.state.id} has {counted(len(ids), 'run')} here. Its patches {fate}: "
-                    f"{batch.folder / 'patches'}"
+                    f"{batch.patches}"
                 ]
             )
         for run_id in ids:
             discard_one(Record.load(ccr_home(), run_id), everything=everything, yes=True)
         if everything:
-            (batch.folder / "batch.json").unlink()
+            batch.state_file.unlink()
     if everything:
         remove_tree(batch.folder)
     click.echo(f"Batch {batch.state.id} is discarded. `ccr runs clean` deletes the records of its runs.")
 
 
-def _ask(lines: list[str]) -> None:
-    say("\n".join(map(one_line, lines)))
-    if not confirm("Drop it for good?"):
+def _confirm_or_exit(lines: list[str]) -> None:
+    if not confirm_after(lines, "Drop it for good?"):
         say("Nothing was dropped. --yes skips the question.")
         sys.exit(5)

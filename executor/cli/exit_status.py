@@ -23,12 +23,11 @@ def run(args: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # Redirected output on Windows is cp1252 or GBK, which cannot hold all text.
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(
-        100_000
-    )  # At the usual 700, a tenth of the start goes on searching new modules for garbage.
+    # At the usual 700, a tenth of the start goes on searching new modules for garbage.
+    gc.set_threshold(100_000)
     threading.excepthook = _report_crash_in_thread
     try:
-        return _report(args)
+        return _run_and_report(args)
     except BrokenPipeError:
         return 1
     finally:
@@ -36,7 +35,7 @@ def run(args: list[str]) -> int:
         gc.freeze()  # or Python spends a tenth of a second collecting modules on its way out
 
 
-def _report(args: list[str]) -> int:
+def _run_and_report(args: list[str]) -> int:
     prints_json = "--json" in args and (
         args[0] in ("run", "chain", "batch")
         or (args[0] == "runs" and args[1] in ("resume", "continue", "wait"))

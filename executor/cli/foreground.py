@@ -25,7 +25,7 @@ from executor.run.record.store import Record
 from executor.run.request import RunRequest
 from executor.run.stop import Stop
 
-Loop = Callable[[Plan, Emit, Approver | None, Stop], Outcome]
+_Loop = Callable[[Plan, Emit, Approver | None, Stop], Outcome]
 
 
 def plan_and_run(request: RunRequest, audience: Audience, *, dry_run: bool) -> int:
@@ -53,9 +53,9 @@ def go_on_with(record: Record, make_plan: Callable[[], Plan], audience: Audience
         plan = make_plan()
         if not audience.detach:
             return run_in_foreground(continue_run, plan, audience)
-        planned_on = record.state.model_dump()
+        resumed_state = record.state.model_dump()
     _show_plan(plan, audience)
-    return detach(plan, audience, planned_on)
+    return detach(plan, audience, resumed_state)
 
 
 def _show_plan(plan: Plan, audience: Audience) -> None:
@@ -65,11 +65,11 @@ def _show_plan(plan: Plan, audience: Audience) -> None:
         say(warning(text))
 
 
-def run_in_foreground(loop: Loop, plan: Plan, audience: Audience) -> int:
+def run_in_foreground(loop: _Loop, plan: Plan, audience: Audience) -> int:
     _show_plan(plan, audience)
     stop, log = Stop(), LogView(plan)
     with on_signals(stop.request):
-        with make_view(plan.state, audience.verbosity) as view:
+        with _make_view(plan.state, audience.verbosity) as view:
 
             def show(event: events.Event) -> None:
                 view.show(event)
@@ -85,7 +85,7 @@ def run_in_foreground(loop: Loop, plan: Plan, audience: Audience) -> int:
     return outcome.exit_code
 
 
-def make_view(state: RunState, verbosity: Verbosity) -> "LineView":
+def _make_view(state: RunState, verbosity: Verbosity) -> LineView:
     if verbosity != "quiet" and can_redraw():
         from executor.cli.views.live_table import LiveView  # rich is slow to import
 

@@ -1,4 +1,4 @@
-"""The questions of `ccr runs merge`, which merges a kept run and can override the merge rules."""
+"""`ccr runs merge`, which merges a kept run and can override the merge rules once the user confirms."""
 
 from executor.cli.terminal.output import say
 from executor.cli.terminal.questions import confirm
@@ -78,7 +78,7 @@ def _merge_or_override(record: Record, workspace: Workspace, yes: bool) -> Outco
         halt = Halt("review", f"The reviews cannot be run on the merge. {error}")
     except Halt as error:
         halt = error
-    if halt.reason == "protected":  # Only the checks that have just run have shown it.
+    if halt.reason == "protected":  # The checks that just ran found this, so the user has not seen it.
         record.state.withdraw_approval()
         if _confirm_changes(record, workspace_at(record.state.location), yes):
             return _merge_or_override(record, workspace, yes)

@@ -3,9 +3,9 @@
 from typing import cast
 
 from executor.cli.terminal.output import say, warning
+from executor.cli.terminal.questions import confirm_after
 from executor.cli.terminal.signals import on_signals
 from executor.cli.views.event_lines import LineView
-from executor.cli.views.pause import confirm_after
 from executor.errors import REFUSALS
 from executor.escaping import plain
 from executor.run import recovery, segment_order
@@ -52,7 +52,7 @@ def push_run(record: Record, *, remote_name: str | None, message: str | None, re
 
 
 def _objection(record: Record) -> str | None:
-    """Return why the gate does not pass, after running the checks that have not seen the work as it is."""
+    """Return why the work does not pass, or None. It first runs any check that has not seen this tree."""
     state = record.state
     if (left := segment_order.next_index(state)) is not None:
         return f"The segment {state.chain.segments[left].name!r} has not finished."

@@ -21,6 +21,7 @@ TIMEOUT = 60
 
 @contextmanager
 def _attending(record: Record) -> Iterator[None]:
+    """Hold the lock that `is_attended` looks for."""
     path = private_folder(record.home / "locks") / f"attend-{record.state.id}-{os.getpid()}"
     try:
         with FileLock(path, mode=0o600):
@@ -31,7 +32,7 @@ def _attending(record: Record) -> Iterator[None]:
 
 
 def is_attended(record: Record) -> bool:
-    """Whether a ccr has yet to end the run's log and to notify, which it does once the record is free."""
+    """Whether a ccr is still busy with the run, if only with its --notify command after the run's end."""
     for path in record.home.glob(f"locks/attend-{record.state.id}-*"):
         try:
             with FileLock(path, timeout=0, mode=0o600):
@@ -43,7 +44,7 @@ def is_attended(record: Record) -> bool:
 
 @contextmanager
 def notifying(record: Record, command: str | None) -> Iterator[None]:
-    """Run `command` on leaving, when the record must be free, so that it can act on the run."""
+    """Run `command` after the block, which must have released the record so that the command can use it."""
     with _attending(record):
         yield
         if command:
@@ -51,6 +52,7 @@ def notifying(record: Record, command: str | None) -> Iterator[None]:
 
 
 def notify_meanwhile(record: Record, command: str) -> None:
+    """Run `command` in a thread, for a live run that waits for the user."""
     threading.Thread(target=_notify, args=(record, command, _summary(record))).start()
 
 

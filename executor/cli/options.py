@@ -28,8 +28,6 @@ input_file_option = click.option(
     "--input-file", metavar="FILE", help="Read the input from FILE, or - for stdin."
 )
 profile_option = click.option("--profile", metavar="NAME", help="Use this profile for every segment.")
-
-
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Check everything and print the plan. Run nothing."
 )
@@ -40,7 +38,7 @@ repo_option = click.option("--repo", metavar="URL|PATH", help="Work on this repo
 fresh_option = click.option("--fresh", is_flag=True, help="Run set-up even if its files are stored.")
 
 
-def amount(_ctx: click.Context, _param: click.Parameter, usd: float | None) -> float | None:
+def positive_amount(_ctx: click.Context, _param: click.Parameter, usd: float | None) -> float | None:
     if usd is not None and not 0 < usd < math.inf:
         raise click.BadParameter("Give an amount above 0, such as 25 or 0.5.")
     return usd
@@ -64,7 +62,7 @@ max_wait_option = click.option(
     help="The longest to wait for providers. Default: 6h.",
 )
 max_cost_option = click.option(
-    "--max-cost-usd", metavar="USD", type=float, callback=amount, help="Cap the run's cost."
+    "--max-cost-usd", metavar="USD", type=float, callback=positive_amount, help="Cap the run's cost."
 )
 _AUDIENCE_OPTIONS = (
     click.option("--detach", is_flag=True, help="Print the run's id, and go on in the background."),
@@ -79,13 +77,14 @@ _AUDIENCE_OPTIONS = (
 
 @dataclass(frozen=True)
 class Audience:
-    """How the user follows a run."""
+    """The options that say how the user follows a run."""
 
     verbosity: "Verbosity" = "normal"
     as_json: bool = False
     detach: bool = False
     notify: str | None = None
     hints: bool = True
+    """Whether the summary ends with the commands to type next."""
 
 
 def audience_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -33,7 +33,11 @@ MAX_JOBS = 1000
     help="How many at once. Default: 4, or as many as the workers have threads.",
 )
 @click.option(
-    "--max-cost-usd", metavar="USD", type=float, callback=options.amount, help="Cap the whole batch's cost."
+    "--max-cost-usd",
+    metavar="USD",
+    type=float,
+    callback=options.positive_amount,
+    help="Cap the whole batch's cost.",
 )
 @options.max_wait_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")

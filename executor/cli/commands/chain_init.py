@@ -67,9 +67,7 @@ def _findings() -> tuple[Findings, Sequence[str]]:
 
 
 def _starting_profile() -> str | None:
-    """Choose the first profile with a key among the default, the last used, cc-switch's current, and the
-    rest.
-    """
+    """The first usable profile among the default, the last used, cc-switch's current, and the rest."""
     from profiles.catalog import load_catalog
 
     catalog = load_catalog()

@@ -9,7 +9,8 @@ import click
 
 from executor.agent.binary import find_interactive_claude
 from executor.cli.command_names import COMMANDS, RESERVED
-from executor.cli.terminal.profile_picker import choose_profile, on_terminal, pick, show_warnings, warn
+from executor.cli.terminal.profile_picker import choose_profile, pick, show_warnings, warn
+from executor.cli.terminal.questions import is_interactive
 from executor.errors import UsageError
 from profiles.catalog import NO_PROFILES, Catalog, UnknownName, load_catalog
 from profiles.launch import launch_arguments, launch_environment
@@ -51,7 +52,7 @@ def pick_and_launch() -> None:
     show_warnings(catalog)
     if not catalog.profiles:
         raise UsageError(f"{NO_PROFILES} For the other commands, see `ccr --help`.")
-    if not on_terminal():
+    if not is_interactive():
         raise UsageError("The picker needs a terminal. Name a profile: `ccr NAME`. List them with `ccr ls`.")
     _launch(catalog, pick(catalog.profiles, "Start Claude Code with which profile?"), [])
 
@@ -68,14 +69,14 @@ def _launch(catalog: Catalog, profile: Profile, extra: list[str]) -> NoReturn:
             f"{catalog.locations.home} cannot be written ({error.strerror}), so `ccr -` will not recall this."
         )
     try:
-        _become(argv, env)
+        _exec(argv, env)
     except OSError as error:
         raise UsageError(
             f"{argv[0]} cannot be started: {error.strerror}. Check it, or set CCR_CLAUDE."
         ) from None
 
 
-def _become(argv: list[str], env: dict[str, str]) -> NoReturn:
+def _exec(argv: list[str], env: dict[str, str]) -> NoReturn:
     if sys.platform == "win32":
         import subprocess
 

@@ -18,7 +18,7 @@ json_objects_printed = 0
 
 
 def say(line: str = "", *, err: bool = True) -> None:
-    """Print a line. A terminal that was closed must not end the run."""
+    """Print a line, on stderr by default. On a terminal it is wrapped to fit."""
     with suppress(OSError, ValueError):
         if (sys.stderr if err else sys.stdout).isatty():
             from rich.console import Console

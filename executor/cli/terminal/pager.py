@@ -20,7 +20,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def page_diff(patch: Iterable[bytes], *, err: bool = True) -> None:
     stream = sys.stderr if err else sys.stdout
-    command = pager() if stream.isatty() and questions.on_terminal() else None
+    command = pager() if stream.isatty() and questions.stdin_is_terminal() else None
     if command is None:
         for text in _readable(patch):
             say(text, err=err)

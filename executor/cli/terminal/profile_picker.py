@@ -1,11 +1,11 @@
 """Gets from a name to a profile, asking the user where the name is not enough."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
+from executor.cli.terminal.questions import is_interactive
 from executor.errors import UsageError
 from executor.escaping import one_line
 from profiles.catalog import AmbiguousName, Catalog
@@ -23,15 +23,11 @@ def show_warnings(catalog: Catalog) -> None:
         warn(warning)
 
 
-def on_terminal() -> bool:
-    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
-
-
 def choose_profile(catalog: Catalog, name: str) -> Profile:
     try:
         return catalog.resolve(name)
     except AmbiguousName as ambiguous:
-        if not (ambiguous.matches and on_terminal()):
+        if not (ambiguous.matches and is_interactive()):
             raise
         return pick(ambiguous.matches, f"{name!r} matches several profiles.")
 
@@ -45,7 +41,7 @@ def pick(profiles: Sequence[Profile], title: str) -> Profile:
 
 
 def full_profile_name(catalog: Catalog, name: str) -> str:
-    """The full name of the profile that `name` finds today; a part of it might find another tomorrow."""
+    """Return the name to store for `name`, which may be an abbreviation that a later profile matches too."""
     profile = choose_profile(catalog, name)
     return name if name == profile.qualified else catalog.short_name(profile)
 

@@ -34,7 +34,7 @@ def path_for(shell: str) -> Path:
 
 
 def add(path: Path, shell: str) -> bool:
-    """Whether the file changed. What it held stays byte for byte."""
+    """Append the lines if they are missing, and return whether it did. No other byte changes."""
     content = _read(path)
     if _BLOCK.search(content):
         return False

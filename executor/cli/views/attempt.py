@@ -23,6 +23,7 @@ def heading(text: str) -> str:
 
 
 def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES) -> Iterator[str]:
+    """Each section has at most `most` lines. With None it is whole, and commands come with their output."""
     yield f"== {wording.attempt_line(attempt)}"
     if attempt.message:
         yield from (f"  {line}" for line in plain(attempt.message).splitlines())
@@ -38,10 +39,8 @@ def attempt_lines(record: Record, attempt: Attempt, most: int | None = MAX_LINES
     if attempt.changes:
         yield heading("Files changed")
         yield from wording.change_lines(attempt.changes, attempt.changed)
-    commands, blocked = (
-        [command] if command and attempt.status != "skipped" and not attempt.cached else [],
-        [],
-    )
+    commands = [command] if command and attempt.status != "skipped" and not attempt.cached else []
+    blocked = []
     for event in record.events(attempt):
         if isinstance(event, events.ToolJudged) and not event.allowed:
             blocked.append(f"{event.tool} {event.subject}  ({event.gate} gate)")

@@ -46,7 +46,7 @@ def coloured(outcome: JobStatus, text: str) -> str:
 
 
 def print_results(batch: Batch, halt: Halt | None, *, as_json: bool) -> int:
-    """Returns the exit status."""
+    """Print each job's outcome and the totals. Returns the exit status."""
     summary = summarize_batch(batch, halt)
     if as_json:
         print_json(summary)
@@ -93,7 +93,7 @@ def _totals(batch: Batch, summary: dict[str, Any]) -> Iterator[str]:
     if spent := wording.spending(Tokens(**summary["tokens"]), summary["cost_usd"] or None):
         yield ", ".join(spent) + _cost_label(summary)
     if any(run["patch"] for run in summary["runs"]):
-        yield one_line(f"Patches, by number: {batch.folder / 'patches'}")
+        yield one_line(f"Patches, by number: {batch.patches}")
 
 
 def _next_commands(batch: Batch) -> Iterator[str]:

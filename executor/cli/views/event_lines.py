@@ -20,6 +20,7 @@ MAX_NOTICES = 1000
 
 class LineView:
     shows_calls = True
+    """Whether progress and each allowed tool call get a line. The live view has them in its table."""
 
     def __init__(self, state: RunState, verbosity: Verbosity) -> None:
         self.state, self._verbosity = state, verbosity

@@ -78,7 +78,7 @@ class LiveView(LineView):
 
     def _render(self) -> RenderableType:
         segments, attempts = self.state.chain.segments, self.state.attempts
-        # A run for information has a row only while it lasts.
+        # A baseline or a comparison has a row only while it runs.
         shown = (
             each
             for each in attempts

@@ -55,16 +55,11 @@ class TerminalApprover:
 
     def confirm(self, lines: Sequence[str], question: str) -> bool:
         with self._view.suspended():
-            return confirm_after(lines, question)
-
-
-def confirm_after(lines: Sequence[str], question: str) -> bool:
-    say("\n".join(map(one_line, lines)))
-    return questions.confirm(question)
+            return questions.confirm_after(lines, question)
 
 
 def _attempts(pause: Pause) -> list[Attempt]:
-    """The attempt to approve, after those that broke off and left it work which no pause has shown."""
+    """The attempts to show: earlier ones that changed files but never finished, then the one to approve."""
     if pause.after is None:
         return []
     broken = segment_order.unfinished(pause.record.state, before=pause.after)
@@ -184,7 +179,7 @@ def _choose(key: str, pause: Pause) -> Choice | None:
 
 def _new_prompt(pause: Pause) -> str | None:
     state = pause.record.state
-    if pause.upcoming and questions.on_terminal() and sys.stderr.isatty():
+    if pause.upcoming and questions.is_interactive():
         index = state.chain.segments.index(pause.upcoming)
         prompt = _edited(state.prompts.get(index, pause.upcoming.prompt or ""), pause)
     else:

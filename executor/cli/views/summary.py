@@ -19,7 +19,7 @@ from executor.wording import COST_LABELS, duration, listed
 
 
 def print_refusal(command: str, message: str, exit_code: int) -> None:
-    """The JSON object of a command that could not begin."""
+    """Print the JSON object of a command that could not begin."""
     if command == "batch":
         from executor.batch import summary
 
@@ -39,6 +39,7 @@ def print_summary(record: Record, *, as_json: bool, answer: bool = False, hints:
 
 
 def result_lines(record: Record, answer: bool) -> Iterator[str]:
+    """Yield the findings, denials and evidence. With `answer`, the last segment's answer comes first."""
     state = record.state
     done = [attempt for attempt in state.attempts if attempt.status == "done"]
     speakers = [attempt for attempt in segment_order.finished(state)[-1:] if answer and attempt.used_model]

@@ -38,10 +38,8 @@ def cache(clean: bool, as_json: bool) -> None:
         )
         return
     for entry in entries:
-        age, users = (
-            duration((now() - entry.facts.created).total_seconds()),
-            ", ".join(store.users(entry.folder)),
-        )
+        age = duration((now() - entry.facts.created).total_seconds())
+        users = ", ".join(store.users(entry.folder))
         line = f"{entry.folder.name[:8]}  {age:>7}  {size(entry.facts.bytes):>7}  {entry.facts.source}"
         click.echo(one_line(line + (f"  (used by {users})" if users else "")))
     total = sum(entry.facts.bytes for entry in entries)

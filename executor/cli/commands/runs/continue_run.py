@@ -33,11 +33,8 @@ def continue_run(
     from executor.run.plan import Plan, plan_resume
     from executor.run.request import request_after_merge
 
-    record, amendment, note = (
-        open_run(run),
-        amendment_from(flags),
-        options.chosen_input(text, input_file) or "",
-    )
+    record, amendment = open_run(run), amendment_from(flags)
+    note = options.chosen_input(text, input_file) or ""
     if record.state.outcome and record.state.outcome.status == "merged":
         request = replace(request_after_merge(record, note, amendment), **flags)
         sys.exit(plan_and_run(request, audience, dry_run=False))
