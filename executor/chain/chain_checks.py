@@ -1,4 +1,4 @@
-"""The rules for a chain's top-level keys that the type of one value cannot express."""
+"""The rules that involve a chain's top-level keys, and that the type of one value cannot express."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -28,7 +28,7 @@ _ONLY_AN_ANCHOR = (
     "`{}` sets an anchor, so it is only a place for that anchor and has no other effect. "
     "Rename it to `x-{}`, or set the anchor under such a key and use an alias here."
 )
-_FIRST_KEYS = (
+_KEYS_KEPT_WITH_ANCHOR = (
     "name",
     "isolate",
     "workdir",
@@ -38,7 +38,10 @@ _FIRST_KEYS = (
     "max_cost_usd",
     "segments",
 )
-"""Every other top-level key could once hold anchors, and so still does nothing else if it holds one."""
+"""The top-level keys that take effect even if they set an anchor.
+
+Older files use any other name as a mere place for anchors, so such a key that sets one has no other effect.
+"""
 _UNUSED = "No alias uses this anchor, so it is applied nowhere. If the & is text, put the value in quotes."
 
 
@@ -52,7 +55,7 @@ class LoadedChain:
 
     @property
     def warnings_if_isolated(self) -> list[str]:
-        """For a run that is isolated whatever the file says."""
+        """The warnings without the one about `isolate`, for a run that is isolated whatever the file says."""
         return [warning for warning in self.warnings if not warning.endswith(_IN_PLACE)]
 
     def where(self, index: int, key: str) -> str:
@@ -144,7 +147,7 @@ def _read_document(path: Path) -> Document:
 
 def _without_anchor_holders(data: dict[str, Any], document: Document) -> dict[str, Any]:
     """Drop the top-level keys that only hold YAML anchors, which CC Run ignored."""
-    holders = {key for key in document.anchor_holders if not closest(key, _FIRST_KEYS, cutoff=0.8)}
+    holders = {key for key in document.anchor_holders if not closest(key, _KEYS_KEPT_WITH_ANCHOR, cutoff=0.8)}
     return {key: value for key, value in data.items() if key not in holders and not key.startswith("x-")}
 
 
@@ -176,7 +179,7 @@ def _validate(data: dict[str, Any], root: Node) -> tuple[Chain | None, list[Prob
         problems.append(Problem([], _IN_PLACE, warning=True))
     if chain:
         problems += check_chain(chain)
-    segments = chain.segments if chain else [_sound_part(segment) for segment in listed]
+    segments = chain.segments if chain else [_without_faulty_keys(segment) for segment in listed]
     for index in range(len(segments)):
         keys = ("segments", index)
         found = [*check_writing(root.nearest(keys)), *check_segment(segments, index)]
@@ -184,8 +187,8 @@ def _validate(data: dict[str, Any], root: Node) -> tuple[Chain | None, list[Prob
     return chain, problems
 
 
-def _sound_part(data: object) -> Segment:
-    """Return a segment without its faulty keys, so that its other faults can be reported too."""
+def _without_faulty_keys(data: object) -> Segment:
+    """Return what is valid of a segment, so that its other faults can be reported too."""
     if not isinstance(data, dict):
         return Segment()
     try:

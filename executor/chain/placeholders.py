@@ -57,7 +57,7 @@ def probably_meant(name: str) -> str | None:
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
-    """In one pass, so that braces in a value stay text. An output that is not there yet is empty."""
+    """Replace the placeholders in one pass, so that braces in a value stay text. A missing value is empty."""
 
     def value(match: re.Match[str]) -> str:
         if match[0] == ESCAPE:

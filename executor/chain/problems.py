@@ -49,7 +49,8 @@ _EXPECTED = {
     "model": "must be a mapping of keys to values",
     "missing": "is missing",
 }
-_FAMILIAR = {
+# Keys that other tools use, each with ccr's name for it.
+_SYNONYMS = {
     "steps": "segments",
     "command": "run",
     "cmd": "run",
@@ -89,9 +90,9 @@ def _unknown_key(key: str, parent: str) -> str:
     home = next((name for name, part in _PARTS.items() if key in part.file_keys()), None)
     if key == "backend":
         advice = "A chain file cannot choose the backend. Use --backend."
-    elif home is not None and not (parent == "segments" and key in _FAMILIAR):
+    elif home is not None and not (parent == "segments" and key in _SYNONYMS):
         advice = f"It belongs under `{home}`." if home else "It belongs at the top of the file."
-    elif near := closest(_FAMILIAR.get(key, key), known):
+    elif near := closest(_SYNONYMS.get(key, key), known):
         advice = f"Did you mean `{near}`?"
     else:
         advice = f"The keys here are {', '.join(known)}."

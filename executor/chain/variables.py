@@ -1,4 +1,4 @@
-"""Expands what in `env` can only be a reference. Any other `$` stays text, as in a password."""
+"""Expands references to variables in `env`, as in `PATH: bin:$PATH`. Any other `$` stays text."""
 
 import os
 import re

@@ -17,7 +17,7 @@ TEMPLATES = {
 
 @dataclass(frozen=True)
 class Findings:
-    """What was detected in the project. Each comes with the file that told it so."""
+    """What was detected in the project. A pair is a value, and the file that it was read from."""
 
     image: tuple[str, str] | None = None
     setup: tuple[str, str] | None = None
@@ -27,7 +27,7 @@ class Findings:
 
 
 def render(name: str, profile: str | None, found: Findings) -> str:
-    """With no `profile`, the segments use the default one."""
+    """Return the text of the template `name`. With no `profile`, its segments use the default one."""
     text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
     test = _entry("run", *found.test) if found.test else "run: auto   # or the command that runs your tests\n"
     tests = (
