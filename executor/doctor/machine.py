@@ -9,19 +9,19 @@ from containers.docker.diagnosis import Diagnosis
 from executor.agent.binary import find_claude
 from executor.errors import UsageError
 from executor.programs import find_program
+from executor.workspace.git.command import FIRST_WITH_MERGE_TREE
 from profiles.catalog import Catalog
 from profiles.errors import ProfileError
 
-_OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 _VERSION_SECONDS = 30
 
 
 def check_git() -> Diagnosis:
-    remedy = "Install git {}.{} or newer, and put it on PATH.".format(*_OLDEST_GIT)
+    remedy = "Install git {}.{} or newer, and put it on PATH.".format(*FIRST_WITH_MERGE_TREE)
     git = find_program("git")
     if not (git and (version := _version(git))):
         return Diagnosis("git", False, f"{git} does not run" if git else "not found", remedy)
-    recent = tuple(map(int, version.split("."))) >= _OLDEST_GIT
+    recent = tuple(map(int, version.split("."))) >= FIRST_WITH_MERGE_TREE
     return Diagnosis("git", recent, f"{version} at {git}", remedy)
 
 

@@ -63,6 +63,7 @@ def _why_not_for_chains(profile: Profile) -> str:
 
 
 async def _status(provider: Provider) -> int:
+    """Return the status of a GET to the provider, with the target and headers that the gateway uses."""
     upstream = Upstream(provider, Network())
     post = upstream.head(h11.Request(method="POST", target="/", headers=[("host", "ccr")]), 0)
     try:

@@ -141,7 +141,8 @@ class _ProbeRunner:
         yield from checks
         yield _verdict("memory", "its use is limited", end.out_of_memory)
 
-    def _run(self, probes: Sequence[Probe], last_act: str) -> tuple[list[Diagnosis], Exit]:
+    def _run(self, probes: Sequence[Probe], last_statement: str) -> tuple[list[Diagnosis], Exit]:
+        """Run the probes, and then one more Python statement, in a new sandbox."""
         work, engine = self.folder / "work", engine_socket() or "/var/run/docker.sock"
         reports = "".join(f"report({probe.name!r}, lambda: {probe.holds})\n" for probe in probes)
         shares = [Share(work), Share(self.folder / "granted", read_only=True, masked=True)]
@@ -151,13 +152,13 @@ class _ProbeRunner:
             self.backend.open_environment(self.folder, gateway) as inside,
         ):
             facts = map(str, (self.folder, self.port, engine, inside.claude))
-            argv = ["python3", "-c", _PRELUDE + reports + last_act, *facts]
+            argv = ["python3", "-c", _PRELUDE + reports + last_statement, *facts]
             with self.backend.start(Launch(argv, work, inside.env, shares=shares)) as process:
                 said = b"".join(data for stream, data in process.output() if stream == "stdout")
                 end = process.wait()
         results = dict(line.partition("=")[::2] for line in said.decode(errors="replace").splitlines())
-        unsaid = f"the probe ended with exit status {end.code}"
-        return [_judged(probe, results.get(probe.name, unsaid)) for probe in probes], end
+        no_result = f"the probe ended with exit status {end.code}"
+        return [_judged(probe, results.get(probe.name, no_result)) for probe in probes], end
 
 
 def _judged(probe: Probe, result: str) -> Diagnosis:

@@ -42,7 +42,7 @@ class File:
 @dataclass
 class Patch:
     files: list[File] = field(default_factory=list)
-    """The first of them."""
+    """The first MAX_FILES of the `count` files."""
     count: int = 0
     added: int = 0
     removed: int = 0
@@ -51,10 +51,10 @@ class Patch:
 
 
 def read_patch(chunks: Iterable[bytes]) -> Patch:
-    reader, held, size = _Reader(), b"", 0
+    reader, unfinished, size = _Reader(), b"", 0
     for chunk in _pieces(chunks):
-        *lines, held = (held + chunk).split(b"\n")
-        held = held[:_LONGEST_HEADER]
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        unfinished = unfinished[:_LONGEST_HEADER]
         for line in lines:
             reader.read(line)
         if (size := size + len(chunk)) > MAX_READ:

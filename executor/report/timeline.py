@@ -23,9 +23,9 @@ MAX_HOSTS = 200
 MAX_EVENT_TEXT = 2000
 MAX_TEXT = 50_000
 """Characters of one prompt, answer or set of findings."""
-ROOM = 8 << 20
-"""Characters in all, after which each text is cut to `SHORT`."""
-SHORT = 300
+MAX_TOTAL_TEXT = 8 << 20
+"""Characters in all, after which each text is cut to `SHORT_TEXT`."""
+SHORT_TEXT = 300
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ class Timeline:
     """All of a run's attempts, blocks and hosts, for the page."""
 
     def __init__(self, record: Record) -> None:
-        self._record, self._room, self._events = record, ROOM, 0
+        self._record, self._room, self._events = record, MAX_TOTAL_TEXT, 0
         self.input = self._cut(record.input or "", MAX_TEXT)
         self.attempts: list[TimelineAttempt] = []
         self.blocks: list[tuple[Attempt, Entry]] = []
-        """The first of them, kept even where the activity is cut short."""
+        """The first MAX_BLOCKS refusals, kept even where the activity is cut short."""
         self.block_count = 0
         self.hosts: Counter[HostTried] = Counter()
         self.hosts_left_out = 0
@@ -97,7 +97,7 @@ class Timeline:
         entry = _entry(event, max(0, event.time - item.attempt.started.timestamp()))
         entry = replace(
             entry,
-            label=entry.label[:SHORT],
+            label=entry.label[:SHORT_TEXT],
             text=self._cut(entry.text, MAX_EVENT_TEXT),
             output=self._cut(output, MAX_EVENT_TEXT) if entry.refusal is None else "",
             refusal=entry.refusal and self._cut(entry.refusal, MAX_EVENT_TEXT),
@@ -122,7 +122,7 @@ class Timeline:
 
     def _cut(self, text: str, most: int) -> str:
         """Keeps both ends: a command may hide its point at the end, where test output has its summary."""
-        most = most if self._room > 0 else SHORT
+        most = most if self._room > 0 else SHORT_TEXT
         if len(text) > most:
             text = (
                 f"{text[: most // 2]}\n[… {len(text) - most:,} characters left out …]\n{text[-most // 2 :]}"

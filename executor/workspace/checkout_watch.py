@@ -13,6 +13,7 @@ from executor.workspace.safe_files import is_folder, lstat_or_none, walk
 from executor.workspace.state import WorkspaceState
 
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
+"""For each kind of line that `git status --porcelain=v2` prints."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Fingerprint:
     head: str | None = None
 
 
-def fingerprint(location: WorkspaceLocation) -> object:
+def fingerprint(location: WorkspaceLocation) -> Fingerprint:
     if location.kind == "snapshot":
         return Fingerprint(stamps(Path(location.source)))
     if location.kind == "worktree":
@@ -33,9 +34,9 @@ def fingerprint(location: WorkspaceLocation) -> object:
     return Fingerprint()
 
 
-def changed_since(location: WorkspaceLocation, before: object) -> list[str]:
+def changed_since(location: WorkspaceLocation, before: Fingerprint) -> list[str]:
+    """Return the paths of the user's files that have changed since `before` was taken."""
     after, source = fingerprint(location), Path(location.source)
-    assert isinstance(before, Fingerprint) and isinstance(after, Fingerprint)
     # A file leaves git's list when it is committed, too.
     now = {path: stamp(lstat_or_none(source / path)) for path in before.files.keys() - after.files.keys()}
     changed = set(differing(before.files, after.files | now))

@@ -17,7 +17,7 @@ from executor.workspace.safe_files import (
 
 _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 _INSTALLED_BY_A_TOOL = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity", ".bin")
-_MAY_BE_WRITTEN_BY_HAND = ("node_modules", "bower_components", ".cache", ".venv")
+_MAY_BE_WRITTEN_BY_HAND = ("node_modules", "bower_components", ".cache", ".venv", "bin", "Scripts")
 _PARTS_OF_A_VENV = "pyvenv.cfg cachedir.tag .gitignore .lock bin scripts lib lib64 include share etc man"
 # What `python -m venv .` puts among a project's own files.
 _VENV_AMONG_WORK = re.compile(
@@ -52,6 +52,7 @@ def _is_dependency_folder(root: Path, folder: str) -> bool:
 
 
 def _venv_among_work(prefix: str, untracked: Sequence[str], known: Collection[str]) -> Iterator[str]:
+    """Yield the parts of a virtual environment that was made in a tracked folder, `prefix`."""
     for path in (path.removeprefix(prefix) for path in untracked if path.startswith(prefix)):
         for part in (*parents_of(path), path):
             is_scripts = part in ("bin", "Scripts") and prefix + part not in known
@@ -67,9 +68,7 @@ def maybe_handwritten(root: Path, left_out: str) -> list[str]:
     names = set(os.listdir(native_path(folder)))
     if "pyvenv.cfg" in names:
         names = {name for name in names if name.lower() not in _PARTS_OF_A_VENV.split()}
-    elif name not in (*_MAY_BE_WRITTEN_BY_HAND, "bin", "Scripts") or not names.isdisjoint(
-        _INSTALLED_BY_A_TOOL
-    ):
+    elif name not in _MAY_BE_WRITTEN_BY_HAND or not names.isdisjoint(_INSTALLED_BY_A_TOOL):
         return []
     found = walk(folder, lambda inner: inner.partition("/")[0] in names)
     return [

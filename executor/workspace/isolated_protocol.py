@@ -12,7 +12,8 @@ from executor.workspace.setup_files import SetupFiles
 class CleanCheckout(Place, Protocol):
     """One commit's files in a new folder, which no agent has had."""
 
-    def put_back_tracked_files(self) -> None: ...
+    def put_back_tracked_files(self) -> None:
+        """Undo every change to the commit's own files. New files stay."""
 
 
 class IsolatedWorkspace(Workspace, Protocol):

@@ -29,7 +29,7 @@ from executor.workspace.unsealed import keep_copy
 _FILE = "left-by-setup.json"
 _COPIES = "left-by-setup"
 _NO_FILE = "other"
-"""In place of the content of a folder or a pipe."""
+"""What `_content` returns for a folder or a pipe."""
 _LOCK_FILE = re.compile(
     r".*([.-]lock(b|file|\.json|\.ya?ml|\.toml)?|shrinkwrap\.json|go(\.work)?\.sum)|pylock\..*toml"
 )
@@ -51,6 +51,7 @@ class LeftBySetup:
 
     @classmethod
     def note(cls, root: Path, store: Path, files: SetupFiles) -> None:
+        """Record in `store` what set-up has just left in `root`."""
         left = cls(files)
         changed = files.rewritten | files.deleted
         for path, value in (
@@ -70,7 +71,7 @@ class LeftBySetup:
 
     @staticmethod
     def forget(store: Path) -> list[Path]:
-        """Returns what could not be deleted."""
+        """Delete what `note` recorded. Returns what could not be deleted."""
         return remove_tree(store / _FILE) + remove_tree(store / _COPIES)
 
     @classmethod
@@ -85,7 +86,7 @@ class LeftBySetup:
 
     @property
     def paths(self) -> list[str]:
-        """All that is no work."""
+        """Every path that is kept out of the seals."""
         return [*self.folders, *self.stamps, *self.contents]
 
     @property
@@ -158,6 +159,7 @@ def _is_git(path: str) -> bool:
 
 
 def _clones(root: Path, added: Iterable[str]) -> Iterator[str]:
+    """Yield the folders in `added`, at any depth, that have a `.git`."""
     for top in (top for top in added if is_folder(root / top)):
         found: list[str] = []
 
@@ -171,6 +173,7 @@ def _clones(root: Path, added: Iterable[str]) -> Iterator[str]:
 
 
 def _content(root: Path, path: str) -> str:
+    """Return a file's executable bit and hash, or nothing if it is missing."""
     if blocking_parent(root, path) or not (info := lstat_or_none(root / path)):
         return ""
     if stat.S_ISREG(info.st_mode):

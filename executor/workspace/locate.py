@@ -88,6 +88,7 @@ def _plan_in_checkout(
 
 
 def _checked_workdir(source: Path, home: Path) -> Path:
+    """Resolve `source`. Raises UsageError if it cannot be read, or holds the home folder or CCR_HOME."""
     if not os.path.isdir(source):
         raise UsageError(f"There is no folder {source}. Check `workdir`, --repo or the batch's list.")
     workdir = source.resolve()

@@ -19,15 +19,15 @@ _TEMPORARY = ("/tmp", "/var/tmp")
 
 
 def mount_path(location: WorkspaceLocation, granted: Iterable[Path]) -> str | None:
-    """Return the path, or None if the workspace must keep its own, since it would meet one of `granted`."""
+    """Return the path, or None to keep the workspace's own: in place, or if it would overlap `granted`."""
     if not location.traits.isolated:
         return None
     source = Path(location.source)
-    path = source if _can_stand_at(source) else Path("/workspace", _name(location.source))
+    path = source if _can_mount_at(source) else Path("/workspace", _name(location.source))
     return None if any(_overlap(path, other) for other in granted) else str(path)
 
 
-def _can_stand_at(path: Path) -> bool:
+def _can_mount_at(path: Path) -> bool:
     hides_something = any(_overlap(path, Path(folder)) for folder in _NEEDED_BY_THE_IMAGE.split())
     hides_something |= any(Path(folder).is_relative_to(path) for folder in _TEMPORARY)
     return os.path.isabs(path) and str(path).isprintable() and not hides_something

@@ -67,7 +67,7 @@ class Seal:
     warnings: tuple[str, ...] = ()
     """What the user should know of this seal, such as what it left out."""
     messages: tuple[str, ...] = ()
-    """Those of the commits that the agent made."""
+    """The messages of the commits that the agent made."""
 
 
 @dataclass(frozen=True)

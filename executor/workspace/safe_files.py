@@ -14,8 +14,8 @@ from typing import BinaryIO
 from executor.errors import CcrError
 
 _NAME_SURROGATE = 0x20000000  # the bit of a reparse tag that marks a link or a junction
-_DEEP = 500
-_BATCH = 1000
+_LONGEST_INNER_PATH = 500
+_FILES_PER_BATCH = 1000
 _HUGE = 1 << 30
 
 
@@ -160,6 +160,7 @@ def make_folder(root: Path, path: str) -> None:
 
 
 def open_private(path: str, flags: int) -> int:
+    """An `opener` for `open`, with which a new file can be read only by the user."""
     return os.open(path, flags, 0o600)
 
 
@@ -183,7 +184,7 @@ def remove_tree(path: Path) -> list[Path]:
     while pending:
         folder = pending.pop()
         ensure_access(folder, os.R_OK | os.W_OK | os.X_OK)
-        if len(folder) > len(top) + _DEEP:
+        if len(folder) > len(top) + _LONGEST_INNER_PATH:
             folder = _move_up(folder, top)
         folders.append(folder)
         for entry in _entries(folder):
@@ -202,12 +203,14 @@ def _unlink_all(names: list[str]) -> list[str]:
     """Returns those that are left. Deleting a large checkout is mostly waiting, so threads share it."""
 
     def unlink_batch(start: int) -> list[str]:
-        return [name for name in names[start : start + _BATCH] if not _unlink(name)]
+        return [name for name in names[start : start + _FILES_PER_BATCH] if not _unlink(name)]
 
-    if len(names) <= _BATCH:
+    if len(names) <= _FILES_PER_BATCH:
         return unlink_batch(0)
     with ThreadPoolExecutor(4) as pool:
-        return [name for left in pool.map(unlink_batch, range(0, len(names), _BATCH)) for name in left]
+        return [
+            name for left in pool.map(unlink_batch, range(0, len(names), _FILES_PER_BATCH)) for name in left
+        ]
 
 
 def _move_up(folder: str, top: str) -> str:

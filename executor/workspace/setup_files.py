@@ -40,7 +40,7 @@ class Watch:
         self._stamps = self._scan(self._folders, enter_new=True)
 
     def changes(self, entries: Mapping[str, str]) -> SetupFiles:
-        """`entries` are those of the commit that is checked out."""
+        """Return what has changed since. `entries` are those of the commit that is checked out."""
         folders, before = set[str](), self._stamps
         now = self._scan(folders, enter_new=False)
         return SetupFiles(
@@ -82,6 +82,7 @@ def make_readable(top: Path) -> None:
 
 
 def copy_out(files: SetupFiles, root: Path, into: Path) -> None:
+    """Copy the files that set-up added or rewrote from `root` to the new folder `into`."""
     into.mkdir()
     for path in (*files.added, *files.rewritten):
         copy_tree(root / path, into / path)

@@ -24,6 +24,7 @@ class WorkspaceState:
     common_dir: str = ""
     identity: dict[str, str] = field(default_factory=dict)
     filters: dict[str, bool] = field(default_factory=dict)
+    """Each of the user's git filters, and whether it has a command that cleans."""
     copies: list[str] = field(default_factory=list)
     run_unasked: list[str] = field(default_factory=list)
     """Paths in the repository that the user's git configuration makes sensitive."""
@@ -49,6 +50,7 @@ class WorkspaceState:
     recheck_commit: str | None = None
     """The commit whose files are in the workspace for a check. Nothing there is work until it is undone."""
     final_changes: list[tuple[str, Literal["added", "modified", "deleted"], bool]] | None = None
+    """The fields of each `Change` in the work, noted when the workspace was removed."""
     unknown: dict[str, object] = field(default_factory=dict)
     """The fields that a later version of ccr added. They are saved again as they were."""
 

@@ -18,7 +18,7 @@ _DELETE = '{ rm -rf "$1" || { find "$1" -type d -exec chmod u+rwx {} ";"; rm -rf
 
 
 def throw_away(folder: Path, home: Path) -> None:
-    """`folder` is gone from its place when this returns. It must lie in `home`, which is CCR_HOME."""
+    """Move `folder` away at once, and delete it in the background. It must lie in `home`, CCR_HOME."""
     if sys.platform != "win32":
         with suppress(OSError):
             (home / _FOLDER).mkdir(mode=0o700, exist_ok=True)

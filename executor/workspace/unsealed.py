@@ -20,7 +20,7 @@ from executor.workspace.safe_files import (
     remove_tree,
 )
 
-DELETIONS = "deleted-files.txt"
+_DELETIONS = "deleted-files.txt"
 _NOISE = (".pyc", ".DS_Store", ".eslintcache")
 _MOST_NAMES = 10
 
@@ -56,7 +56,7 @@ def save(
         saved.append(path)
     if deleted := sorted(path for path in provided if not lstat_or_none(root / path)):
         into.mkdir(parents=True, exist_ok=True)
-        name = DELETIONS if DELETIONS not in saved else f"ccr-{DELETIONS}"
+        name = _DELETIONS if _DELETIONS not in saved else f"ccr-{_DELETIONS}"
         remove_tree(into / name)
         (into / name).write_bytes(os.fsencode("\n".join(deleted) + "\n"))
         saved.append(name)
@@ -76,9 +76,8 @@ def _save_file(root: Path, into: Path, path: str) -> None:
 
 
 def keep_copy(source: Path, target: Path) -> None:
-    if (info := lstat_or_none(source)) and is_huge_sparse_file(
-        source, info
-    ):  # a copy would fill its holes, and the disk
+    """Copy a file or link. A huge sparse file is hard-linked, since a copy would fill the disk."""
+    if (info := lstat_or_none(source)) and is_huge_sparse_file(source, info):
         target.parent.mkdir(parents=True, exist_ok=True)
         os.link(source, target)
         return

@@ -20,7 +20,7 @@ _UNDER_WAY = {
     "sequencer": "cherry-pick or revert",
     "BISECT_LOG": "bisection",
 }
-_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+_MAY_BE_IN_REFTABLE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def operation_in_progress(git_dir: Path) -> str | None:
     for name, what in _UNDER_WAY.items():
         if os.path.lexists(git_dir / name):
             return what
-        if name in _REFS and _has_reftable(git_dir) and git_in(git_dir).resolve(name):
+        if name in _MAY_BE_IN_REFTABLE and _has_reftable(git_dir) and git_in(git_dir).resolve(name):
             return what
     return None
 

@@ -1,4 +1,4 @@
-"""Finds the user's files that stand where a merge would write one."""
+"""Finds the files that stand where a merge or a rollback would write one."""
 
 import functools
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from executor.workspace.safe_files import blocking_parent, is_folder, lstat_or_n
 
 
 def files_in_the_way(root: Path, found: Sequence[Delta]) -> list[str]:
+    """Return what in `root` stands where `found` adds a file or needs a folder, unless it deletes that."""
     deleted = {delta.path for delta in found if delta.new_mode == ABSENT}
     blocking: set[str] = set()
     blocking_parent_of = functools.cache(lambda folder: blocking_parent(root, f"{folder}/"))

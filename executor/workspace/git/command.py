@@ -19,6 +19,8 @@ from executor.workspace.git.config import Setting, possible_settings, without_ho
 _log = logging.getLogger("ccr.git")
 
 OLDEST = (2, 32)
+FIRST_WITH_MERGE_TREE = (2, 38)
+"""`merge-tree --write-tree` is needed to merge into a branch that has moved."""
 _FIRST_WITH_CONFIG_HOOKS = (2, 54)
 _START_NO_PROGRAM = ("config", "rev-parse", "for-each-ref", "merge-base")
 
@@ -47,7 +49,7 @@ _NO_PROMPTS = {
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
 }
-_KEPT = re.compile(
+_INHERITED_VARIABLES = re.compile(
     r"GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_)|SSH|SSL_|PROXY_|LFS_|EXEC_PATH|ASKPASS)"
 )
 
@@ -132,6 +134,7 @@ class Git:
             raise GitError(args[0], stderr)
 
     def resolve(self, name: str) -> str | None:
+        """Return the object id of a ref or other revision, or None if there is none."""
         return self.ask("rev-parse", "--quiet", "--verify", name)
 
     def possible_settings(self) -> list[Setting]:
@@ -170,7 +173,9 @@ class Git:
             raise CcrError(f"Cannot run git in {self.cwd}: {error.strerror}.") from error
 
     def _environment(self) -> dict[str, str]:
-        env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or _KEPT.match(k)}
+        env = {
+            k: v for k, v in os.environ.items() if not k.startswith("GIT_") or _INHERITED_VARIABLES.match(k)
+        }
         env |= {
             **_ENV,
             **({} if self.attended else _NO_PROMPTS),
@@ -236,6 +241,7 @@ class Delta:
 
 
 def deltas(git: Git, command: str, *args: str) -> list[Delta]:
+    """Run a command such as `diff-tree` or `diff-files`, and parse its raw output."""
     if command == "diff-tree":  # it would load the whole index, and use none of it
         git = git.using(GIT_INDEX_FILE=Path(__file__).with_name("no-index"))
     fields = git.fields(command, "--raw", "-z", "--no-renames", "--ignore-submodules=dirty", *args)

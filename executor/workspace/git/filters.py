@@ -29,9 +29,10 @@ from executor.workspace.safe_files import (
 
 # How the files of git-crypt and of transcrypt begin.
 _ENCRYPTED = (b"\0GITCRYPT\0", b"U2FsdGVk")
+_SHELL_WORDS = ("if", "for", "while", "case", "cd", "exec", "eval", "export", "command", "set")
 
 
-def commands(settings: Settings) -> Iterator[tuple[str, str]]:
+def _commands(settings: Settings) -> Iterator[tuple[str, str]]:
     """Each configured filter's name with each of its commands."""
     for key, command in settings.items():
         name, _, role = key.removeprefix("filter.").rpartition(".")
@@ -40,13 +41,14 @@ def commands(settings: Settings) -> Iterator[tuple[str, str]]:
 
 
 def configured(settings: Settings) -> dict[str, bool]:
+    """Each configured filter's name, and whether it has a command that cleans."""
     return {
         name: any(settings.get(f"filter.{name}.{role}") for role in ("clean", "process"))
-        for name, _ in commands(settings)
+        for name, _ in _commands(settings)
     }
 
 
-def words(command: str) -> list[str]:
+def _words(command: str) -> list[str]:
     try:
         return shlex.split(command)
     except ValueError:
@@ -57,8 +59,8 @@ def check_programs(checkout: Checkout, settings: Settings) -> None:
     """Refuse a repository whose files need a filter that is not installed."""
     if sys.platform == "win32":
         return  # git runs filters in a shell of its own, with a PATH that ccr cannot see
-    for name, command in commands(settings):
-        program = next(iter(words(command)), "")
+    for name, command in _commands(settings):
+        program = next(iter(_words(command)), "")
         is_plain = program.replace("-", "").replace("_", "").replace("/", "").replace(".", "").isalnum()
         located = str(checkout.root / program) if "/" in program else program
         if is_plain and program not in _SHELL_WORDS and not _is_installed(located):
@@ -80,9 +82,6 @@ def unconfigured(checkout: Checkout, settings: Settings) -> list[str]:
         f"The git filter {name!r} is not set up here, so its files are read and committed unconverted."
         for name in sorted(asked - configured(settings).keys())
     ]
-
-
-_SHELL_WORDS = ("if", "for", "while", "case", "cd", "exec", "eval", "export", "command", "set")
 
 
 def _is_installed(program: str) -> bool:
@@ -117,7 +116,10 @@ class Filters:
         return _assigned(self.private_dir.git.using(GIT_INDEX_FILE=self.base_index), paths, self.names)
 
     def clean(self, root: Path, path: str, name: str, stored: str | None, tip: str | None) -> str:
-        """Store the file as the user's git would, and return its blob."""
+        """Store the file as the user's git would, through the filter `name`, and return its blob.
+
+        `stored` is its blob in the index, and `tip` is the last seal.
+        """
         # With no filter in the scratch git directory, `git checkout` or `git revert` writes the stored form.
         blob = tip and blob_name(root / path, like=tip)
         if blob and tip and (blob == stored or self._was_stored(blob, name, tip)):

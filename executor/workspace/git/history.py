@@ -19,6 +19,7 @@ class History:
     state: WorkspaceState
     private_dir: PrivateGitDir
     refs: Git
+    """A git for the repository that holds the branch."""
 
     @property
     def base(self) -> str:
@@ -35,7 +36,7 @@ class History:
         return f"refs/heads/{self.location.branch}"
 
     @property
-    def attempts(self) -> str:
+    def ref_prefix(self) -> str:
         """The prefix of the refs that keep rolled-back seals and the merge from git's garbage collection."""
         return f"refs/ccr/{Path(self.location.root).name}"
 
@@ -52,7 +53,7 @@ class History:
 
     def merge_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         """Like `commit`, but the same merge is made only once, so that the one checked is the one merged."""
-        ref = f"{self.attempts}/merge"
+        ref = f"{self.ref_prefix}/merge"
         known = self.refs.line("for-each-ref", "--format=%(objectname) %(tree) %(parent)", ref).split()
         if known[1:] == [tree, *parents]:
             return known[0]
@@ -99,14 +100,15 @@ class History:
         tree = self.private_dir.tree_with(commit, kept, index="rewind-index")
         return self.commit(tree, [commit], "[ccr chain] edits at the pause\n")
 
-    def keep_attempt(self, back_to: str) -> None:
+    def keep_tip_reachable(self, back_to: str) -> None:
+        """Give the tip a ref of its own, before a rollback moves the branch to `back_to`."""
         if back_to != self.tip:
-            self.refs.run("update-ref", f"{self.attempts}/{self.tip[:12]}", self.tip)
+            self.refs.run("update-ref", f"{self.ref_prefix}/{self.tip[:12]}", self.tip)
 
     def delete_branch(self) -> None:
         """Delete the branch and ccr's other refs. A branch that the user has checked out somewhere stays."""
         unused = "--format=%(if)%(worktreepath)%(then)%(else)%(refname)%(end)"
-        if refs := self.refs.run("for-each-ref", unused, self.ref, self.attempts).split():
+        if refs := self.refs.run("for-each-ref", unused, self.ref, self.ref_prefix).split():
             self.refs.run("update-ref", "--stdin", feed=b"".join(b"delete %s\n" % ref for ref in refs))
 
     def deltas_between(self, old: str, new: str) -> list[Delta]:
@@ -114,7 +116,7 @@ class History:
 
     @property
     def patch_file(self) -> Path:
-        """Where a snapshot's or a clone's whole patch is kept once its repository is removed."""
+        """Where the whole patch is kept once a snapshot, a clone or a squashed worktree is removed."""
         return Path(self.location.store, "work.patch")
 
     def patch(self, since: str | None, *, binary: bool = True) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ from executor.workspace.git.scratch_dir import reflog, template_of
 from executor.workspace.safe_files import blocking_parent, is_folder, native_path, read_start, walk
 
 LEFT_IN_GIT = "left-in-git"
-_MOST = 20
+_MOST_BRANCHES = 20
 _MOST_LOGS = 200
 # Where a rebase or a merge that has stopped halfway notes what it put away.
 _AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
@@ -30,10 +30,14 @@ def save_git_only_work(git_dir: Path, private_dir: PrivateGitDir, into: Path) ->
     """Make a folder in `into` with a branch for each such commit, and say whether there was one."""
     if not is_folder(git_dir):
         return False
-    stashes = _noted(git_dir, _AUTOSTASHES) + [new for _, new, _ in reversed(reflog(git_dir, "refs/stash"))]
-    tips = dict.fromkeys([*_noted(git_dir, _REBASED), *_left_behind(git_dir), *_made_elsewhere(git_dir)])
-    branches = {f"stash-{number}": commit for number, commit in enumerate(stashes[:_MOST])}
-    branches |= {f"branch-{number}": commit for number, commit in enumerate(islice(tips, _MOST))}
+    stashes = _commits_named_in(git_dir, _AUTOSTASHES) + [
+        new for _, new, _ in reversed(reflog(git_dir, "refs/stash"))
+    ]
+    tips = dict.fromkeys(
+        [*_commits_named_in(git_dir, _REBASED), *_left_behind(git_dir), *_made_elsewhere(git_dir)]
+    )
+    branches = {f"stash-{number}": commit for number, commit in enumerate(stashes[:_MOST_BRANCHES])}
+    branches |= {f"branch-{number}": commit for number, commit in enumerate(islice(tips, _MOST_BRANCHES))}
     if not branches:
         return False
     first = next(iter(branches))
@@ -49,7 +53,7 @@ def save_git_only_work(git_dir: Path, private_dir: PrivateGitDir, into: Path) ->
     return True
 
 
-def _noted(git_dir: Path, files: tuple[str, ...]) -> list[str]:
+def _commits_named_in(git_dir: Path, files: tuple[str, ...]) -> list[str]:
     texts = ((read_start(git_dir, name, 100) or "").strip() for name in files)
     return [text for text in texts if _COMMIT.fullmatch(text)]
 

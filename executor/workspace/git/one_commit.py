@@ -23,5 +23,5 @@ def one_commit(checkout: Checkout, history: History, tree: str, parent: str | No
         raise CcrError(
             f"The commit could not be signed, so the work is kept. Put that right and try again: {error.said}"
         ) from None
-    history.refs.run("update-ref", f"{history.attempts}/one-commit", commit)
+    history.refs.run("update-ref", f"{history.ref_prefix}/one-commit", commit)
     return commit

@@ -123,17 +123,19 @@ def create_git_dir(git_dir: Path, branch: str, settings: Settings) -> None:
         "core.logallrefupdates": "true",
         "commit.gpgsign": "false",
         "tag.gpgsign": "false",
-        **carried_settings(settings),
+        **_carried_settings(settings),
     }
     lines = ("[{}]\n\t{} = {}\n".format(*key.split("."), value) for key, value in config.items())
     (git_dir / "config").write_bytes("".join(lines).encode())
 
 
-def carried_settings(settings: Settings) -> dict[str, str]:
+def _carried_settings(settings: Settings) -> dict[str, str]:
     return {key: settings[key] for key in _CARRIED if settings.get(key, "").isalnum()}
 
 
 def borrow_objects(git_dir: Path, *folders: Path) -> None:
+    """Have `git_dir` read objects from `folders` too, as alternates."""
+
     def line(objects: Path) -> str:
         quoted = objects.as_posix().replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         return f'"{quoted}"\n' if "\n" in str(objects) else f"{objects.as_posix()}\n"

@@ -73,7 +73,7 @@ class Remote:
         return ref.removeprefix("refs/heads/"), commit
 
     def push(self, commit: str, branch: str, *, replaces: Sequence[str]) -> bool:
-        """Returns False, with the branch as it was, unless that is missing or at one of `replaces`."""
+        """Push if the remote lacks `branch` or has it at one of `replaces`. Returns whether it did."""
         if any((self.checkout.common_dir / "lfs/objects").glob("*/*")):  # A hook would do this otherwise.
             self._git.run("lfs", "push", "--", self.name, commit)
         ref = f"refs/heads/{branch}"

@@ -22,7 +22,7 @@ from executor.workspace.safe_files import (
 )
 
 _LOG_LIMIT = 1 << 20
-_MOST_SUBJECTS = 100
+_MOST_MESSAGES = 100
 _LONGEST_COMMIT = 16_000
 _ENTRY = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*\t?(.*)", re.MULTILINE)
 _COMMIT = re.compile(r"(commit(?: \([a-z-]+\))?|cherry-pick|revert): (.*)")
@@ -59,6 +59,7 @@ def make_scratch(
     index: Path,
     hidden: Iterable[str],
 ) -> None:
+    """Make `git_dir` anew, with the branch at `tip` and a copy of `index`. It ignores the `hidden` paths."""
     remove_tree(git_dir)
     shutil.copytree(template_of(private_dir), git_dir)
     borrow_objects(git_dir, private_dir.objects)
@@ -97,6 +98,7 @@ def _mark_checked_out(git_dir: Path, branch: str) -> None:
 
 
 def pointer_to(git_dir: Path) -> bytes:
+    """The content of a `.git` file that leads to `git_dir`."""
     return os.fsencode(f"gitdir: {git_dir.as_posix()}\n")
 
 
@@ -135,7 +137,7 @@ def commit_messages(git_dir: Path) -> list[str]:
             if commit[1] == "commit (amend)" and found:
                 found.pop()
             found.append((new, commit[2][:200]))
-    return [_loose_message(git_dir, name) or subject for name, subject in found[:_MOST_SUBJECTS]]
+    return [_loose_message(git_dir, name) or subject for name, subject in found[:_MOST_MESSAGES]]
 
 
 def _loose_message(git_dir: Path, commit: str) -> str | None:

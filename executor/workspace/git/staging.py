@@ -106,6 +106,7 @@ class StagingArea:
         self.set_aside(edited.intersection(delta.path for delta in second), ROLLED_BACK)
 
     def untracked(self) -> list[str]:
+        """List the new files that are work. New dependency folders are noted in `left_out` instead."""
         own_rules = f"--exclude-from={self.private_dir.path / 'info/exclude'}"
         rules = "--exclude-standard" if self.obeys_gitignore else own_rules
         clones = ("--exclude=/" + re.sub(r"[*?[\\]", r"\\\g<0>", folder) for folder in self.clones)
@@ -139,6 +140,7 @@ class StagingArea:
         return self.git.line("write-tree")
 
     def set_aside(self, paths: Iterable[str], kind: str) -> None:
+        """Move `paths` out of the workspace, into a new folder below `aside / kind`."""
         folder = self.aside / kind / secrets.token_hex(4)
         for path in paths:
             # Under its own name, a `.git` would take effect in its new folder.
@@ -226,4 +228,4 @@ class StagingArea:
         self.git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=nul_separated(entries))
 
     def _mode(self, path: str) -> str:
-        return "100755" if os.lstat(native_path(self.root / path)).st_mode & stat.S_IXUSR else "100644"
+        return EXECUTABLE if os.lstat(native_path(self.root / path)).st_mode & stat.S_IXUSR else "100644"

@@ -45,6 +45,7 @@ def fill(
 
 
 def names_of(checkout: Checkout, root: Path, commit: str, paths: Collection[str]) -> list[str]:
+    """Return the names that `.gitmodules` gives the submodules at `paths`."""
     return (
         [name for path, _, name in _submodules(checkout.git, root, commit) if path in paths] if paths else []
     )

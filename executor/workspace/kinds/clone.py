@@ -68,6 +68,7 @@ class Clone(OwnRepository):
 
 
 def is_url(source: str) -> bool:
+    """A folder is always given as an absolute path, so any other source is a URL."""
     return not os.path.isabs(source)
 
 

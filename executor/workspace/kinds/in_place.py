@@ -28,6 +28,8 @@ _START, _NOW = "refs/heads/start", "refs/heads/now"
 
 
 class InPlace:
+    """Implements `Workspace` by comparing scans of the files, which it keeps in the store."""
+
     def __init__(self, location: WorkspaceLocation) -> None:
         self.location = location
         self._root, self._store = Path(location.root), Path(location.store)
@@ -36,7 +38,7 @@ class InPlace:
         self._originals = Originals(self._root, self._store)
 
     @contextmanager
-    def _locked_for(self) -> Iterator[None]:
+    def _explaining_os_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -59,7 +61,7 @@ class InPlace:
     def open(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         if self._state.phase == "open":
             return []
-        with self._locked_for():
+        with self._explaining_os_errors():
             self._store.mkdir(mode=0o700, parents=True, exist_ok=True)
             found, warnings = self._scan({}), []
             if enclosing_checkout(self._root) == self._root:
@@ -74,10 +76,7 @@ class InPlace:
         return warnings
 
     def _read_users_repository(self, checkout: Checkout) -> None:
-        """Read all that is needed of the user's git settings now.
-
-        Later, the agent could make them run a program.
-        """
+        """Read the user's git settings now, since later the agent could make them run a program."""
         settings = read_settings(checkout.git)
         self._state.git_dir, self._state.common_dir = str(checkout.git_dir), str(checkout.common_dir)
         self._state.run_unasked = sensitive.run_unasked(checkout, settings)
@@ -86,7 +85,7 @@ class InPlace:
 
     @contextmanager
     def open_for_segment(self, folder: Path, *, contained: bool) -> Iterator[Sequence[Share]]:
-        with self._locked_for():
+        with self._explaining_os_errors():
             make_folder(self._root, self.location.subdir)
         read_only = []
         if self._state.git_dir:
@@ -102,7 +101,7 @@ class InPlace:
         return self._private_dir.read(str(self.location.base), path, limit) if has_commit else None
 
     def keep_start(self) -> None:
-        with self._locked_for():
+        with self._explaining_os_errors():
             if self._state.git_dir:
                 paths = set(load_stamps(self._store / "uncommitted.json"))
                 paths -= self._ignored(list(paths))
@@ -115,10 +114,10 @@ class InPlace:
     def seal(self, segment: str, *, by_user: bool = False) -> Seal:
         if self._state.phase != "open":
             return Seal(None, ())
-        with self._locked_for():
+        with self._explaining_os_errors():
             before = load_stamps(self._store / "latest.json")
             after = self._scan(before)
-            changes, warnings = self._between(before, after), []
+            changes, warnings = self._changes_between_scans(before, after), []
             if self._state.git_dir:
                 touched = differing(_contents(before), _contents(after))
                 if by_user:
@@ -140,6 +139,7 @@ class InPlace:
         return found
 
     def _content(self, path: str, stamp: str) -> str:
+        """Return the mode and a hash of the content. A large or unreadable file has its stamp instead."""
         if not (info := lstat_or_none(self._root / path)):
             return stamp
         mode = LINK if stat.S_ISLNK(info.st_mode) else f"{info.st_mode:o}"
@@ -148,7 +148,7 @@ class InPlace:
                 return f"{mode} {blob_name(self._root / path, like='0' * 40)}"
         return f"{mode} {stamp}"
 
-    def _between(self, before: Stamps, after: Stamps) -> list[Change]:
+    def _changes_between_scans(self, before: Stamps, after: Stamps) -> list[Change]:
         old, new = _contents(before), _contents(after)
         found = [
             Delta(path, old.get(path, ABSENT)[:6], new.get(path, ABSENT)[:6], "", "")
@@ -172,7 +172,7 @@ class InPlace:
         return None
 
     def tree(self) -> str:
-        with self._locked_for():
+        with self._explaining_os_errors():
             latest = _contents(load_stamps(self._store / "latest.json"))
         changed = [(change.path, latest.get(change.path)) for change in self.changes()]
         return hashlib.sha256(json.dumps(changed).encode()).hexdigest()
@@ -181,33 +181,28 @@ class InPlace:
         raise UsageError("In place there is nothing to roll back to. Set `isolate: true` in the chain.")
 
     def changes(self) -> list[Change]:
-        with self._locked_for():
-            return self._between(*(load_stamps(self._store / name) for name in ("first.json", "latest.json")))
+        with self._explaining_os_errors():
+            first, latest = (load_stamps(self._store / name) for name in ("first.json", "latest.json"))
+            return self._changes_between_scans(first, latest)
 
     def changes_between(self, old: str, new: str) -> list[Change]:
         return []
 
     def diff(self, since: str | None = None, *, binary: bool = True) -> Iterator[bytes]:
-        """Yield a patch that is for reading only.
-
-        It leaves large files out, and is empty without `keep_start`.
-        """
+        """Yield a patch for reading only. It leaves large files out, and is empty without `keep_start`."""
         if (self._private_dir.path / _START).exists():
-            with self._locked_for():
+            with self._explaining_os_errors():
                 paths = [change.path for change in self.changes()]
                 commit_files(self._private_dir, self._root, _NOW, f"{_START}^0", paths)
             yield from self._private_dir.patch(_START, _NOW, "-M", "--ignore-cr-at-eol")
 
     def save_unsealed(self, into: Path) -> list[str]:
-        with self._locked_for():
+        with self._explaining_os_errors():
             lost = self._originals.lost
             return unsealed.save_files(lost, into, [path for path, _ in walk(lost)])
 
     def prepared_for_recheck(self, commit: str | None) -> AbstractContextManager[None]:
-        """Do nothing.
-
-        What a check writes stays, since it cannot be told from what the user writes meanwhile.
-        """
+        """What a check writes stays, since it cannot be told from what the user writes meanwhile."""
         return nullcontext()
 
     def undo_recheck(self) -> None:

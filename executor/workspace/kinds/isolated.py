@@ -101,13 +101,14 @@ class Isolated(ABC):
         try:
             with locked(self.store / "lock"):
                 self.state = WorkspaceState.load(self.store)
-                for stale in self._own_locks():
+                for stale in self._own_lock_files():
                     remove_tree(stale)
                 yield
         except OSError as error:
             raise CcrError(f"Cannot {job} {self.root}: {error}. Put that right and try again.") from error
 
-    def _own_locks(self) -> list[Path]:
+    def _own_lock_files(self) -> list[Path]:
+        """The lock files that a git of this run's may have left when it died."""
         return [*self.private_dir.path.glob("*.lock"), *self.private_dir.path.glob("refs/**/*.lock")]
 
     def exclusive_use(self, waiting: Waiting) -> AbstractContextManager[None]:
@@ -342,7 +343,7 @@ class Isolated(ABC):
             if commit in self.state.former_bases:
                 commit = self.history.base
             target = self.history.rewound(commit, keep)
-            self.history.keep_attempt(target)
+            self.history.keep_tip_reachable(target)
             self.state.rolling_back_to = target
             self.state.save(self.store)
             self._restore(target)

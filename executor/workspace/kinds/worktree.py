@@ -49,12 +49,12 @@ class Worktree(Isolated):
     def _git_dir(self) -> Path:
         return self.checkout.common_dir / "worktrees" / self.root.name
 
-    def _own_locks(self) -> list[Path]:
+    def _own_lock_files(self) -> list[Path]:
         if not self.state.common_dir:
             return []
         common = self.checkout.common_dir
-        attempts = (common / self.history.attempts).glob("*.lock")
-        return [*super()._own_locks(), common / f"{self.history.ref}.lock", *attempts]
+        of_other_refs = (common / self.history.ref_prefix).glob("*.lock")
+        return [*super()._own_lock_files(), common / f"{self.history.ref}.lock", *of_other_refs]
 
     def _create(self, copy: Sequence[str], progress: Callable[[str], None]) -> list[str]:
         progress("Making a worktree")

@@ -12,7 +12,15 @@ from executor.errors import CcrError
 from executor.wording import listed
 from executor.workspace.git.checkout import Checkout, operation_in_progress
 from executor.workspace.git.collisions import files_in_the_way
-from executor.workspace.git.command import ABSENT, LINK, Delta, GitError, deltas, git_version
+from executor.workspace.git.command import (
+    ABSENT,
+    FIRST_WITH_MERGE_TREE,
+    LINK,
+    Delta,
+    GitError,
+    deltas,
+    git_version,
+)
 from executor.workspace.git.filters import blob_name
 from executor.workspace.git.history import History
 from executor.workspace.git.one_commit import one_commit
@@ -71,13 +79,10 @@ class BranchMerge:
         return target
 
     def _build(self) -> tuple[str | None, str | None]:
-        """Return the user's commit, and the one to move their branch to.
-
-        That is None if it has the work already.
-        """
+        """Return the user's commit, and the one to move their branch to, or None if it has the work."""
         if not self.checkout.git_dir.is_dir():
             raise UnsafeMerge("branch-moved", f"The checkout {self.checkout.root} is gone.")
-        self._finish_earlier_attempt()
+        self._finish_interrupted_merge()
         self._wait_for_index()  # first: the git that holds it may be switching branch
         head = self.checkout.git.resolve(f"refs/heads/{self._branch}" if self._branch else "HEAD")
         base, tip = self.history.base, self.history.tip
@@ -121,7 +126,7 @@ class BranchMerge:
                 f"{self._branch or 'HEAD'} no longer has the commit that the run started from, and a merge "
                 f"would bring it back. Take just the work: `git cherry-pick {base[:12]}..{location.branch}`.",
             )
-        if git_version() < (2, 38):
+        if git_version() < FIRST_WITH_MERGE_TREE:
             raise UnsafeMerge(
                 "branch-moved",
                 f"{self._branch or 'HEAD'} has new commits, and only git 2.38 or later can merge without "
@@ -185,7 +190,8 @@ class BranchMerge:
             )
         self._journal.unlink()
 
-    def _finish_earlier_attempt(self) -> None:
+    def _finish_interrupted_merge(self) -> None:
+        """Finish the merge that the journal names, if git was killed or failed in the middle of it."""
         if not (began := lstat_or_none(self._journal)):
             return
         head, target, tip = json.loads(self._journal.read_bytes())

@@ -27,16 +27,13 @@ from executor.workspace.safe_files import (
 
 
 def drafts_folder(location: WorkspaceLocation) -> Path:
-    """Return where new files are written first.
-
-    It is in the user's folder, so that each moves in one step.
-    """
+    """Where new files are written first. It is in the user's folder, so that each moves in one step."""
     return Path(location.source, f".ccr-{Path(location.root).name}")
 
 
 def merged_folder(history: History, folder: Path) -> MergeCandidate | None:
     """What the folder would hold after `apply_work`, as a commit. None if it has all the work already."""
-    found, due = _work(history, folder)
+    found, due = _work_and_due(history, folder)
     if not due:
         return None
     _check_unchanged(folder, due)
@@ -47,7 +44,7 @@ def merged_folder(history: History, folder: Path) -> MergeCandidate | None:
     return MergeCandidate(history.merge_commit(tree, [history.tip], "[ccr chain] your own changes\n"), tree)
 
 
-def _work(history: History, folder: Path) -> tuple[list[Delta], list[Delta]]:
+def _work_and_due(history: History, folder: Path) -> tuple[list[Delta], list[Delta]]:
     """All that the work changes, and the part of it that the folder still lacks."""
     if not folder.is_dir():
         raise UnsafeMerge("conflict", f"The folder {folder} is gone.")
@@ -64,7 +61,7 @@ def apply_work(history: History, folder: Path) -> None:
     Each file is replaced in one step, and this can be run again after a kill.
     """
     workspace, drafts = Path(history.location.root), drafts_folder(history.location)
-    found, due = _work(history, folder)
+    found, due = _work_and_due(history, folder)
     # All is written out first, so that a full disk stops the merge before it has changed a file.
     try:
         written = _write_drafts(history, [delta for delta in due if delta.new_mode != ABSENT], folder, drafts)
@@ -110,12 +107,12 @@ def _write_drafts(history: History, due: Sequence[Delta], folder: Path, drafts: 
     git.run("read-tree", history.tip)
     git.run("checkout-index", "-z", "--stdin", feed=nul_separated(delta.path for delta in due))
     for delta in due:
-        models = (lstat_or_none(root / delta.path) for root in (folder, Path(history.location.root)))
-        model = next((info for info in models if info and stat.S_ISREG(info.st_mode)), None)
-        if model and delta.new_mode != LINK:
+        versions = (lstat_or_none(root / delta.path) for root in (folder, Path(history.location.root)))
+        like = next((info for info in versions if info and stat.S_ISREG(info.st_mode)), None)
+        if like and delta.new_mode != LINK:
             os.chmod(
                 native_path(drafts / delta.path),
-                with_executable_bit(model.st_mode, delta.new_mode == EXECUTABLE),
+                with_executable_bit(like.st_mode, delta.new_mode == EXECUTABLE),
             )
     return {delta.path: drafts / delta.path for delta in due}
 
