@@ -38,7 +38,7 @@ class Provider:
 @dataclass(frozen=True)
 class GatewayConfig:
     judge: Callable[[object], object] | None = None
-    """Answers a hook's decoded JSON. It may block, and is called for one request at a time."""
+    """Answers a hook's decoded JSON, or with None for an empty body. It may block, and runs one at a time."""
     provider: Provider | None = None
     hosts: Sequence[HostRule] = ()
     carries_localhost: bool = False

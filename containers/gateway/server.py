@@ -191,7 +191,8 @@ class Gateway:
         async with self._hook_bodies.read(client) as body:
             call = parse_json(body)
             try:
-                decision = json.dumps(await self._loop.run_in_executor(self._judging, judge, call))
+                answer = await self._loop.run_in_executor(self._judging, judge, call)
+                decision = "" if answer is None else json.dumps(answer)
             except Exception as error:
                 _log.debug("The guard failed.", exc_info=True)
                 raise HttpError(500, f"The guard failed with {type(error).__name__}.") from None

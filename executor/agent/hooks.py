@@ -46,8 +46,9 @@ class Hooks:
         return hash(str(tool_use_id)) in self._seen
 
     def answer(self, call: object) -> object:
-        """Return the answer to one hook's call.
+        """Return the answer to one hook's call, or None if there is nothing to say.
 
+        Claude Code would add even a `{}` to its conversation, and carry it through every later turn.
         An exception becomes an HTTP error, on which the call is blocked.
         """
         if not isinstance(call, dict) or self.policy is None or len(self._seen) >= MAX_CALLS:
@@ -55,7 +56,7 @@ class Hooks:
         event = call.get("hook_event_name")
         if event == "UserPromptSubmit":
             self.connected = not self.blocks_prompt
-            return {"decision": "block", "reason": "ccr only lists the tools."} if self.blocks_prompt else {}
+            return None if self.connected else {"decision": "block", "reason": "ccr only lists the tools."}
         if event == "SubagentStart":
             answer = _context(self._news.for_new_agent(str(call.get("agent_id"))))
         elif event in ("PostToolUse", "PostToolUseFailure"):
@@ -64,7 +65,7 @@ class Hooks:
             answer = self._before_call(call, judge(self.policy, call))
         else:
             answer = self._permission(call, judge(self.policy, call))
-        return {"hookSpecificOutput": {"hookEventName": event, **answer}} if answer else {}
+        return {"hookSpecificOutput": {"hookEventName": event, **answer}} if answer else None
 
     def _before_call(self, call: dict[str, Any], decision: Decision) -> dict[str, object]:
         self._report(call, decision)

@@ -51,7 +51,8 @@ def _main_file(settings: Settings) -> dict[str, object]:
             for event in ("PostToolUse", "PostToolUseFailure")
         }
     return {
-        "permissions": {"ask": ["*"]},
+        # The second rule adds nothing to the first, but Claude Code ends its own study of a command at it.
+        "permissions": {"ask": ["*", "Bash(**)"]},
         "crossSessionInbound": "refuse",
         "hooks": hooks,
         "skipWebFetchPreflight": True,

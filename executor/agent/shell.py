@@ -15,12 +15,15 @@ from executor.backends.protocol import SegmentEnvironment
 
 _WRAPPER = """\
 #!{interpreter}
-export SHELL={bash}
+export SHELL={bash}{shortcut}
 case "$1 $2 $3" in
 "-c -l "*SNAPSHOT_FILE=*) set -- -c "enable -n source; $3" ;;
 esac
 exec {bash} --noprofile --norc "$@"
 """
+_RUN_IN_WRAPPER = """; if [[ $# = 2 && $1 = -c && -z $BASH_ENV ]]; then \
+set +p; BASH_EXECUTION_STRING=$2; shift 2; eval "$BASH_EXECUTION_STRING"; exit; fi"""
+"""The wrapper is a bash that has read no start-up file, so a plain command needs no second one."""
 _RESTORE_HOME = """\
 export HOME={home}
 unset BASH_ENV
@@ -39,8 +42,10 @@ def prepare_shell(environment: SegmentEnvironment) -> dict[str, str]:
     bash = environment.env["SHELL"]
     wrapper = folder / "bash"  # Claude Code tells a shell's kind by its name.
     # With -p, bash reads no BASH_ENV. A `#!` line cannot hold a space.
-    interpreter = f"{bash} -p" if os.path.isfile(bash) and " " not in bash else "/bin/sh"
-    wrapper.write_bytes(os.fsencode(_WRAPPER.format(interpreter=interpreter, bash=shlex.quote(bash))))
+    is_nameable = os.path.isfile(bash) and " " not in bash
+    interpreter, shortcut = (f"{bash} -p", _RUN_IN_WRAPPER) if is_nameable else ("/bin/sh", "")
+    text = _WRAPPER.format(interpreter=interpreter, bash=shlex.quote(bash), shortcut=shortcut)
+    wrapper.write_bytes(os.fsencode(text))
     wrapper.chmod(0o700)
     if os.access(wrapper, os.X_OK):
         return {"CLAUDE_CODE_SHELL": str(wrapper)}

@@ -1,6 +1,7 @@
 """What all the attempts of one run share: its plan, backend, workspace and the route that events take."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +71,12 @@ class RunContext:
         backend, self._backend, self._is_prepared = self._backend, None, False
         if backend:
             backend.close()
+
+    def release_backend_meanwhile(self) -> None:
+        """Like `release_backend`, but in a thread, which only the end of the run waits for."""
+        backend, self._backend, self._is_prepared = self._backend, None, False
+        if backend:
+            self._cleanup.callback(ThreadPoolExecutor(1).submit(backend.close).result)
 
     def emit(self, event: events.Event) -> None:
         """Give an event to the record, and then to the view."""

@@ -44,6 +44,7 @@ def _squash(context: RunContext) -> Squash | None:
 def _check_and_merge(context: RunContext) -> str | None:
     workspace = context.workspace
     if not rechecked_reviews(context.state):
+        context.release_backend_meanwhile()
         return workspace.merge(None, _squash(context))
     if hold := find_hold(context):
         raise hold.as_halt()

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,6 +44,8 @@ class HostBackend:
 
     def __init__(self, config: BackendConfig) -> None:
         self._config = config
+        self._next_tree: ProcessTree | None = None
+        """It is made ahead, but only while no segment's code runs that could reach its pipes."""
 
     @staticmethod
     def diagnose() -> Iterator[Diagnosis]:
@@ -55,7 +57,22 @@ class HostBackend:
         return await_end(home / "tmp" / run_id)
 
     def prepare(self, progress: Callable[[str], None]) -> None:
-        """The host needs no preparing."""
+        self._prepare_next_tree()
+
+    def _prepare_next_tree(self) -> None:
+        with suppress(OSError):  # `start` tries again, and reports it.
+            self._next_tree = self._next_tree or ProcessTree(self._config.folder)
+
+    def _start_tree(self, launch: Launch) -> ProcessTree:
+        if self._next_tree and not self._next_tree.can_start:
+            self.close()
+        tree, self._next_tree = self._next_tree or ProcessTree(self._config.folder), None
+        try:
+            tree.start(launch)
+        except (OSError, ValueError):
+            tree.discard()
+            raise
+        return tree
 
     @contextmanager
     def open_environment(
@@ -98,7 +115,7 @@ class HostBackend:
         cache = launch.cache or self._config.cache
         launch = replace(launch, env={**launch.env, "CCR_CACHE_DIR": str(cache)})
         try:
-            tree = ProcessTree(launch, self._config.folder)
+            tree = self._start_tree(launch)
         except (OSError, ValueError) as error:
             raise SandboxError(f"Cannot start {launch.argv[0]} in {launch.cwd}: {error}") from error
         process = PipedProcess(tree, launch.stdin)
@@ -106,6 +123,7 @@ class HostBackend:
             yield process
         finally:
             process.close()
+        self._prepare_next_tree()
 
     def interact(self, launch: Launch, console: Console) -> Exit:
         """The process takes ccr's own streams. Nothing holds what it leaves running."""
@@ -125,4 +143,6 @@ class HostBackend:
         return nullcontext()
 
     def close(self) -> None:
-        """Nothing outlasts a segment."""
+        tree, self._next_tree = self._next_tree, None
+        if tree:
+            tree.discard()

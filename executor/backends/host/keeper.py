@@ -23,15 +23,15 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 def main(lifeline: int, lock: int) -> int:
     os.set_inheritable(lifeline, False)
     os.set_inheritable(lock, False)
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     try:
         with open(lifeline, "rb", closefd=False) as order:
-            program, argv, env, imports = marshal.load(order)
+            program, argv, env, cwd, imports = marshal.load(order)
     except EOFError:
         return 1
     sys.path += imports
     signals = _watch_signals()
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    child = os.fork() or _become(program, argv, env)
+    child = os.fork() or _become(program, argv, env, cwd)
     os.close(0)
     statuses: dict[int, int] = {}
     seen: set[psutil.Process] = set()
@@ -64,8 +64,9 @@ def _prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
 
 
-def _become(program: bytes, argv: list[bytes], env: dict[bytes, bytes]) -> int:
+def _become(program: bytes, argv: list[bytes], env: dict[bytes, bytes], cwd: bytes) -> int:
     try:
+        os.chdir(cwd)
         os.setsid()
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec would keep that

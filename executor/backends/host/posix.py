@@ -29,28 +29,46 @@ def shell(command: str, *, strict: Strictness = False) -> list[str]:
 
 
 class ProcessTree:
-    def __init__(self, launch: Launch, folder: Path) -> None:
-        program = shutil.which(launch.argv[0], path=launch.env.get("PATH", ""))
-        if not program:
-            raise OSError(errno.ENOENT, "There is no such program")
+    """Making one starts only the keeper, which takes a while, and then waits for `start` or `discard`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._lock = open(folder / _LOCK, "ab")  # noqa: SIM115
         self._lifeline, theirs = socket.socketpair()
-        with theirs, open(folder / _LOCK, "ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH)
+        with theirs:
             self.popen = subprocess.Popen(
-                [sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno()), str(lock.fileno())],
+                [sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno()), str(self._lock.fileno())],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                cwd=launch.cwd,
+                cwd="/",
                 env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
-                pass_fds=(theirs.fileno(), lock.fileno()),
+                pass_fds=(theirs.fileno(), self._lock.fileno()),
                 start_new_session=True,
             )
+
+    @property
+    def can_start(self) -> bool:
+        return self.popen.poll() is None
+
+    def start(self, launch: Launch) -> None:
+        program = shutil.which(launch.argv[0], path=launch.env.get("PATH", ""))
+        if not program:
+            raise OSError(errno.ENOENT, "There is no such program")
+        if not launch.cwd.is_dir():
+            raise OSError(errno.ENOENT, "There is no such folder")
+        with self._lock:  # The keeper shares this open file, so it keeps the lock.
+            fcntl.flock(self._lock, fcntl.LOCK_SH)
         argv = [os.fsencode(part) for part in launch.argv]
         env = {os.fsencode(name): os.fsencode(value) for name, value in launch.env.items()}
         imports = [folder for folder in sys.path if os.path.isabs(folder)]
-        self._lifeline.sendall(marshal.dumps((os.fsencode(program), argv, env, imports)))
+        order = (os.fsencode(program), argv, env, os.fsencode(launch.cwd), imports)
+        self._lifeline.sendall(marshal.dumps(order))
+
+    def discard(self) -> None:
+        """End a keeper that has started nothing."""
+        with self._lock, self._lifeline, self.popen:
+            self.popen.kill()
 
     def wait(self) -> int:
         code = self.popen.wait()

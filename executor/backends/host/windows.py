@@ -73,8 +73,17 @@ def _command_line(argv: Sequence[str]) -> str:
 
 
 class ProcessTree:
-    def __init__(self, launch: Launch, folder: Path) -> None:
+    """A Job Object is made at once, so nothing is prepared before `start`."""
+
+    can_start = True
+
+    def __init__(self, folder: Path) -> None:
         self._lock = threading.Lock()
+
+    def discard(self) -> None:
+        """Nothing is held before `start`, or after it has failed."""
+
+    def start(self, launch: Launch) -> None:
         self._job = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
         try:
             limits = _ExtendedLimits(flags=_KILL_ON_JOB_CLOSE)

@@ -147,18 +147,16 @@ SABOTAGE = {
 }
 
 
-@pytest.mark.posix
-@pytest.mark.parametrize("sabotage", SABOTAGE)
-def test_without_its_guard_no_write_runs_and_the_segment_fails(both, model, user, sabotage):
-    """The real binary, started by a wrapper that spoils the settings on their way to it."""
-    real = find_claude()
-    python = "python3" if both.backend == "container" else sys.executable
+def run_sabotaged(driver, sabotage):
+    """Run the real binary through a wrapper that spoils the settings on their way to it."""
+    real, user = find_claude(), driver.user
+    python = "python3" if driver.backend == "container" else sys.executable
     program = f"""
 import json, os, sys
 (flag,) = [arg for arg in sys.argv if arg.startswith("--settings=")] or sys.exit(print("2.1.0"))
 settings = json.load(open(flag.partition("=")[2]))
 hooks = settings["hooks"]
-{SABOTAGE[sabotage]}
+{sabotage}
 path = os.environ["TMPDIR"] + "/settings.json"
 with open(path, "w") as file:
     json.dump(settings, file)
@@ -170,14 +168,34 @@ os.execv(real, [real, *(f"--settings={{path}}" if arg == flag else arg for arg i
     wrapper.chmod(0o755)
     tools.mkdir()
     shutil.copy(real, tools / "claude")
-    model.scripts = {"<edit>": [write("written.txt"), read("README.md"), write("later.txt")]}
     segment = {
         **SHELL,
         "env": {"REAL": str(tools / "claude")},
         "allow_paths": [{"path": str(tools), "read_only": True}],
     }
-    run = both.run(segment, env={"CCR_CLAUDE": str(wrapper)})
+    return driver.run(segment, env={"CCR_CLAUDE": str(wrapper)})
 
+
+@pytest.mark.posix
+@pytest.mark.parametrize("asks", [True, False])
+def test_an_empty_answer_from_the_guard_lets_not_even_a_read_run(host, model, asks):
+    model.scripts = {"<edit>": [read("README.md"), bash("cat README.md"), bash("pwd\ncat README.md")]}
+    run_sabotaged(host, "del hooks['PermissionRequest']" + ("" if asks else ", settings['permissions']"))
+    assert ["A project" in result for result in model.requests[-1].results] == [not asks] * 3
+
+
+def test_an_allowed_call_leaves_no_hook_entry_in_the_conversation(host, model, user):
+    model.scripts = {"<edit>": [read("README.md")]}
+    host.run(SHELL).ended(0, "no-changes")
+    (kept,) = user.ccr_home.glob("runs/*/attempts/001/conversation.jsonl")
+    assert b"A project" in kept.read_bytes() and b"/guard/" not in kept.read_bytes()
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("sabotage", SABOTAGE)
+def test_without_its_guard_no_write_runs_and_the_segment_fails(both, model, user, sabotage):
+    model.scripts = {"<edit>": [write("written.txt"), read("README.md"), write("later.txt")]}
+    run = run_sabotaged(both, SABOTAGE[sabotage])
     if sabotage == "nothing":
         run.ended(0, "passed")
     else:

@@ -88,6 +88,16 @@ def test_a_chains_own_variables_reach_the_shell_but_cannot_change_which_it_is(bo
     assert both.backend == "container" or "set-up" in seen
 
 
+@pytest.mark.posix
+def test_a_command_that_runs_in_the_wrapper_behaves_as_in_a_bash_of_its_own(host, model, user, repo):
+    user.commit(repo, {"sub/file.txt": "text\n"})
+    steps = ["cd sub; NAME=first", 'echo "$# ${NAME-unset} ${PWD##*/} $(set -o | grep privileged)"', "exit 7"]
+    model.scripts = {"<look>": list(map(bash, steps))}
+    host.run(SEGMENT).ended(0, "no-changes")
+    _, state, failure = model.requests[-1].results
+    assert state.split() == ["0", "unset", "sub", "privileged", "off"] and "Exit code 7" in failure
+
+
 @pytest.fixture
 def no_scripts(user, model):
     """ccr's temporary folder is one from which no script can be run, as every folder is on Windows."""

@@ -119,3 +119,20 @@ def test_processes_are_not_known_to_be_gone_while_their_keeper_lives(tmp_path):
         with rig.start("sleep 60"):
             assert not await_end(rig.config.folder, seconds=0.1)
         assert await_end(rig.config.folder, seconds=30)
+
+
+@pytest.mark.posix
+def test_a_waiting_keeper_may_die_and_ends_with_its_backend(tmp_path):
+    def keepers():
+        return [each for each in set(psutil.Process().children()) - others if running(each)]
+
+    others = set(psutil.Process().children())
+    with Rig("worktree", tmp_path).prepared() as rig:
+        (waiting,) = keepers()
+        waiting.kill()
+        wait_until(lambda: not keepers())
+        with rig.segment(), rig.start("sleep 60"):
+            assert len(keepers()) == 1  # None waits while a segment's code runs.
+        assert rig.run("echo again").stdout == "again\n"
+        assert len(keepers()) == 1
+    assert not keepers()
