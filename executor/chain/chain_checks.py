@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from executor.chain.checks import check_env, check_hosts, first_placeholder
 from executor.chain.patterns import check_pattern
 from executor.chain.problems import Problem, quoted
 from executor.chain.schema import Chain, ContainerSettings, Setup
+from executor.chain.segment_checks import check_env, check_hosts, first_placeholder
 from guard.tools import MCP
 
 MAX_SERVICES = 20

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from executor.chain import placeholders
 from executor.chain.chain_checks import check_chain
-from executor.chain.checks import check_segment, check_writing
 from executor.chain.document import Document, Node, Unreadable, parse
 from executor.chain.problems import Problem, closest, from_validation, quoted
 from executor.chain.schema import MAX_SEGMENTS, SETUP_INDEX, Chain, Segment
+from executor.chain.segment_checks import check_segment, check_writing
 from executor.errors import UsageError
 
 MAX_BYTES = 1 << 20
