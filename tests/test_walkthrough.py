@@ -98,7 +98,7 @@ def test_the_walk_through_ends_in_two_pull_requests(user, third_party):
         assert "/pull/2" in reader.runs("wait")
         assert reader.left == []
     for pull, line in zip(forge.pulls, ("return [s] if", "return (s,)"), strict=True):
-        assert pull["draft"] and "passed ccr's gate" in pull["body"]
+        assert pull["draft"] and "passed ccr's merge rules" in pull["body"]
         assert forge.git("rev-list", "--count", f"main..{pull['headRefName']}") == "1"
         assert line in forge.git("diff", "main", pull["headRefName"])
     assert user.git(repo, "rev-parse", "HEAD") == forge.git("rev-parse", "main")

@@ -63,7 +63,8 @@ def _changes(record: Record) -> dict[str, object]:
         changes = mark_sensitive(state, workspace_at(state.location).changes()) if patch.count else []
     except (CcrError, OSError) as error:
         return {"patch": None, "no_patch": str(error), "sensitive": []}
-    return {"patch": patch, "sensitive": [each.path for each in changes if each.sensitive][:MAX_SENSITIVE]}
+    paths = [each.path for each in changes if each.sensitive]
+    return {"patch": patch, "sensitive": paths[:MAX_SENSITIVE], "more_sensitive": len(paths[MAX_SENSITIVE:])}
 
 
 def _headline(state: RunState) -> str:

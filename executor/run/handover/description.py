@@ -19,9 +19,9 @@ def body_of(record: Record, objection: str | None) -> str:
     """Return the body in Markdown. `objection` says why the work did not pass, if it did not."""
     state, answered = record.state, last_answer(record)
     if objection:
-        parts = ["**This work did not pass ccr's gate.**", _block(record, objection)]
+        parts = ["**This work did not pass ccr's merge rules.**", _block(record, objection)]
     elif any(segment.review for segment in state.chain.segments):
-        parts = ["This work passed ccr's gate."]
+        parts = ["This work passed ccr's merge rules."]
     else:
         parts = ["**Nothing checked this work:** its chain has no review."]
     sections = {

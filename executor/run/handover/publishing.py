@@ -98,10 +98,13 @@ def _unpushed(remote: Remote, commit: str, base_commit: str, run_id: str) -> lis
 
 
 def _ask(record: Record, confirm: Confirm, reason: Reason, lead: str, items: list[str]) -> None:
-    lines = [lead, *(f"  {item}" for item in items[:200])]
-    if not confirm(lines, "Push it all the same?"):
+    def first(most: int) -> list[str]:
+        more = [f"and {len(items) - most:,} more"] if len(items) > most else []
+        return [lead, *(f"  {item}" for item in (*items[:most], *more))]
+
+    if not confirm(first(200), "Push it all the same?"):
         advice = f"Nothing was pushed. `ccr runs pr {record.state.id}` asks, and --yes skips that."
-        raise Halt(reason, "\n".join([advice, *lines[:20]]))
+        raise Halt(reason, "\n".join([advice, *first(20)]))
 
 
 def _commit_for(

@@ -37,7 +37,7 @@ def test_passed_work_becomes_a_draft_of_one_commit_and_continue_updates_it(both,
     branch = pull["headRefName"]
     assert (pull["draft"], pull["baseRefName"], pull["title"]) == (True, "main", "Fix the bug")
     assert all(
-        part in pull["body"] for part in ("passed ccr's gate", "Fix the bug", "I fixed it.", "Evidence")
+        part in pull["body"] for part in ("passed ccr's merge rules", "Fix the bug", "I fixed it.", "Evidence")
     )
     assert first.pull_request["url"] == pull["url"] and pull["url"] in first.stderr
     assert (
@@ -93,6 +93,15 @@ def test_a_models_words_mention_nobody_and_load_nothing(host, forge, model):
     assert "<img" in MarkdownIt().render(words.removeprefix("```"))
     assert "a.test" in pull["body"] and not re.search("<img|<h1", MarkdownIt().render(pull["body"]))
     assert "@someone" not in pull["body"] + pull["title"]
+
+
+def test_a_list_of_sensitive_files_that_is_cut_says_so(host, forge):
+    make = "mkdir -p .github/workflows; for n in $(seq 205); do echo $n > .github/workflows/$n.yml; done"
+    held = host.run({"name": "work", "run": make}, args=["--pr"]).ended(4, "sensitive")
+    assert "and 185 more" in held.message
+    assert "and 5 more" in host.ccr("runs", "pr", held.id, input="n\n").stderr
+    host.ccr("runs", "report", held.id, "-o", page := host.user.root / "report.html", check=True)
+    assert "and 5 more" in page.read_text("utf-8")
 
 
 @pytest.mark.parametrize("cause", ["sensitive", "dirty"])
