@@ -2,6 +2,7 @@
 
 import re
 
+from executor.project.checks.node_manifests import LIFECYCLE_SCRIPTS
 from executor.project.ecosystems.folder import Folder
 from executor.project.ecosystems.node.managers import LOCK_FILES
 from executor.project.ecosystems.node.packages import MANIFEST, PNPM_WORKSPACE, Package, Workspace
@@ -9,15 +10,6 @@ from executor.project.ecosystems.node.scripts import reached
 
 _SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", PNPM_WORKSPACE, ".pnpmfile.*")
 _SETTINGS_FOLDERS = ("patches", ".yarn/patches", ".yarn/plugins", ".yarn/releases")
-_INSTALL_SCRIPTS = (
-    "preinstall",
-    "install",
-    "postinstall",
-    "prepublish",
-    "preprepare",
-    "prepare",
-    "postprepare",
-)
 _READS_NO_SOURCE = re.compile(
     r"(?:(?:npx|pnpm|yarn|bunx|node) (?:(?:-\S+|exec|dlx) )*)?"
     r"(?:\.?husky|simple-git-hooks|lefthook|only-allow|patch-package|is-ci|pinst|safe-publish-latest|npmignore"
@@ -46,7 +38,7 @@ def find_inputs(workspace: Workspace, here: Folder, notes: list[str]) -> tuple[s
 
 
 def _builds_source(package: Package) -> bool:
-    scripts = [package.scripts.get(name, "") for name in _INSTALL_SCRIPTS]
+    scripts = [package.scripts.get(name, "") for name in LIFECYCLE_SCRIPTS]
     # What follows `not-in-publish ||` runs only for `npm publish`.
     scripts = [script for script in scripts if not re.match(r"not-in-publish *\|\||in-publish *&&", script)]
     return "binding.gyp" in package.folder or any(
