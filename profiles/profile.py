@@ -50,6 +50,10 @@ class Broken(Named):
     problem: str
 
 
+def ends_in_v1(url: str) -> bool:
+    return url.strip().rstrip("/").endswith(("/v1", "/v1/messages"))
+
+
 @dataclass(frozen=True)
 class Profile(Named):
     """A profile that could be read. Values stay as written: `${VARIABLE}` is filled in when one is used."""
@@ -87,7 +91,7 @@ class Profile(Named):
                 "own proxy translates. ccr goes straight to its address, so choose one with Anthropic's API."
             )
         url = REFERENCE.sub(lambda name: os.environ.get(name[1], ""), self.env.get(URL, ""))
-        if url.strip().rstrip("/").endswith(("/v1", "/v1/messages")):
+        if ends_in_v1(url):
             found.append(f"Profile {self.name!r}: {ENDS_IN_V1}")
         return found
 

@@ -30,11 +30,8 @@ class Diagnosis:
         return cls(name, False, cause, remedy or None)
 
 
-def check_engine(image: str | None) -> Iterator[Diagnosis]:
-    """Check the endpoint, the engine and the images.
-
-    It stops at a failure, since each needs the one before.
-    """
+def check_engine() -> Iterator[Diagnosis]:
+    """Check the endpoint, the engine and the image. It stops at a failure, since each needs the last."""
     step = "endpoint"
     try:
         url = endpoint()
@@ -44,7 +41,7 @@ def check_engine(image: str | None) -> Iterator[Diagnosis]:
         with closing(connect(url)) as api:
             yield Diagnosis(step, True, _describe(api))
             step = "image"
-            yield from _check_images(api, image)
+            yield _check_image(api)
     except SandboxError as error:
         yield Diagnosis.failed(step, error)
 
@@ -57,12 +54,10 @@ def _describe(api: "APIClient") -> str:
     return ", ".join([f"version {info.get('ServerVersion')}", str(info.get("Architecture")), *modes])
 
 
-def _check_images(api: "APIClient", chosen: str | None) -> Iterator[Diagnosis]:
+def _check_image(api: "APIClient") -> Diagnosis:
     from containers.docker.images import default_image, find_image
 
-    for name in dict.fromkeys((default_image(), chosen or default_image())):
-        if image := find_image(api, name):
-            yield Diagnosis("image", True, f"{name} ({image.architecture})")
-        else:
-            remedy = f"The first run will try to pull it. To do that now: docker pull {name}"
-            yield Diagnosis("image", False, f"{name} is not on this machine", remedy)
+    if image := find_image(api, name := default_image()):
+        return Diagnosis("image", True, f"{name} ({image.architecture})")
+    remedy = f"The first run will try to pull it. To do that now: docker pull {name}"
+    return Diagnosis("image", False, f"{name} is not on this machine", remedy)

@@ -4,9 +4,8 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
-from containers.docker.sandbox import CACHE, HOME, HOSTNAME, TMP
+from containers.docker.sandbox import CACHE, DEFAULT_PATH, HOME, HOSTNAME, TMP
 
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _CACHES = {
     "XDG_CACHE_HOME": "cache",
     "XDG_DATA_HOME": "data",
@@ -54,7 +53,7 @@ def sandbox_environment(
     env = _DEFAULTS | {name: value for name, value in image.items() if not _is_ours(name)}
     env |= {name: f"{CACHE}/{folder}" for name, folder in _CACHES.items()}
     # Last on PATH, so that nothing a segment installs stands in for the git or bash of a later one.
-    env["PATH"] = ":".join([image.get("PATH", _PATH), *(f"{CACHE}/{folder}" for folder in _PROGRAMS)])
+    env["PATH"] = ":".join([image.get("PATH", DEFAULT_PATH), *(f"{CACHE}/{folder}" for folder in _PROGRAMS)])
     env["MAVEN_OPTS"] = f"{image.get('MAVEN_OPTS', '')} -Dmaven.repo.local={CACHE}/maven/repository".strip()
     # The system's packages are read-only here, so pip falls back on a user install.
     env |= {

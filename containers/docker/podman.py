@@ -7,11 +7,10 @@ from contextlib import suppress
 from docker import APIClient
 
 from containers.docker.engine import engine_errors
-from containers.docker.sandbox import HOSTNAME, Config, Image
+from containers.docker.sandbox import DEFAULT_PATH, HOSTNAME, Config, Image
 from containers.errors import SandboxError
 
 _HARMLESS = ("HOME", "HOSTNAME", "PATH", "container")
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def is_podman(api: APIClient) -> bool:
@@ -40,7 +39,9 @@ class Podman:
         # A name with no value does not unset here. It takes the service's value, or the image's.
         given = [entry.partition("=") for entry in config["Env"]]
         unset = {name for name, has_value, _ in given if not has_value}
-        env = {name: value for name, value in {"PATH": _PATH, **image.env}.items() if name not in unset}
+        env = {
+            name: value for name, value in {"PATH": DEFAULT_PATH, **image.env}.items() if name not in unset
+        }
         env |= {name: value for name, has_value, value in given if has_value}
         config["Env"] = [f"{name}={value}" for name, value in (dict.fromkeys(self._added, "") | env).items()]
         config["UnsetEnvAll"] = True

@@ -15,6 +15,8 @@ TMP = "/tmp"
 SCRATCH = (HOME, CACHE, "/var/tmp", "/dev/shm")
 """The other folders that a segment may write."""
 HOSTNAME = "sandbox"
+DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+"""What Docker gives an image that sets no PATH."""
 _SHARED_MEMORY = 1 << 30  # A browser needs more than the engine's 64 MiB. Only what is used counts as memory.
 
 _TO_CHANGE_USER = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID"]

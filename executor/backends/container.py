@@ -45,7 +45,7 @@ class ContainerBackend:
 
     @staticmethod
     def diagnose() -> Iterator[Diagnosis]:
-        return check_engine(None)
+        return check_engine()
 
     @staticmethod
     def sweep(run_id: str, home: Path) -> bool:

@@ -33,7 +33,7 @@ def open_job_runner(scheduler: str | None, batch: str) -> Iterator[JobRunner]:
     if not find_spec("distributed"):
         raise UsageError(
             "--scheduler needs Dask, which is not installed beside ccr. Install ccr with its extra "
-            "`cluster`, as in: pip install '.[cluster]'"
+            "`cluster`, as in: pipx install --force '.[cluster]'"
         )
     from executor.batch.dask_cluster import open_cluster
 

@@ -31,6 +31,7 @@ def require_not_discarded(state: RunState) -> None:
 
 
 def is_merged(state: RunState) -> bool:
+    """Whether the user has all its work: it was merged, worked in place, or changed nothing."""
     return state.outcome is not None and state.outcome.status in ("merged", "done")
 
 

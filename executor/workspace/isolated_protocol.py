@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Protocol
 
 from executor.workspace.git.commits import Commits
-from executor.workspace.protocol import Place, Workspace
+from executor.workspace.protocol import WorkFolder, Workspace
 from executor.workspace.setup_files import SetupFiles
 
 
-class CleanCheckout(Place, Protocol):
+class CleanCheckout(WorkFolder, Protocol):
     """One commit's files in a new folder, which no agent has had."""
 
     def put_back_tracked_files(self) -> None:

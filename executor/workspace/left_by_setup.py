@@ -10,8 +10,8 @@ from itertools import filterfalse
 from pathlib import Path
 
 from executor.workspace.file_stamps import Stamps, holds_dependencies, stamp, stamp_of
+from executor.workspace.git.blob_names import blob_name
 from executor.workspace.git.commits import Commits
-from executor.workspace.git.filters import blob_name
 from executor.workspace.git.history import History
 from executor.workspace.safe_files import (
     blocking_parent,

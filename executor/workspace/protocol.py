@@ -190,7 +190,7 @@ class Workspace(Protocol):
         """Delete the workspace and its branch. Returns what could not be deleted yet."""
 
 
-class Place(Protocol):
+class WorkFolder(Protocol):
     """A folder that a segment can work in: a workspace, or a clean checkout."""
 
     @property

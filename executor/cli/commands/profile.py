@@ -14,7 +14,7 @@ from profiles.catalog import load_catalog
 from profiles.connection import ANTHROPIC_URL
 from profiles.custom import new_content
 from profiles.files import MAX_BYTES, decode, write_object
-from profiles.profile import CREDENTIALS, ENDS_IN_V1
+from profiles.profile import CREDENTIALS, ENDS_IN_V1, ends_in_v1
 
 _QUESTIONS = {
     "URL": "Provider's URL (Enter for Anthropic)",
@@ -54,7 +54,7 @@ def add(name: str, url: str | None, model: str | None, variable: str | None) -> 
     url, model, key = ((answer or asked.get(what, "")).strip() for what, answer in given.items())
     write_object(path, new_content(url, model, key, variable))
     click.echo(one_line(f"Saved {path}, for {url or ANTHROPIC_URL}."))
-    if url.rstrip("/").endswith(("/v1", "/v1/messages")):
+    if ends_in_v1(url):
         warn(ENDS_IN_V1)
     if path.stem in catalog.overlay.aliases:
         warn(f"An alias is named {path.stem!r} too, and this profile now wins over it.")

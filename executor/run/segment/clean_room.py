@@ -10,7 +10,7 @@ from executor.run.checks.ignored_files import written_by_agents
 from executor.run.record import events
 from executor.run.record.state import Attempt
 from executor.run.segment.command_runner import CommandRunner
-from executor.run.segment.sandbox import Sandbox, Site
+from executor.run.segment.sandbox import Sandbox, SandboxResources
 from executor.run.setup.key import inputs_among
 from executor.run.setup.store import SetupStore
 from executor.run.steps import CommandStep
@@ -63,7 +63,7 @@ class CleanRoomRunner(CommandRunner):
             checkout = context.isolated_workspace.check_out(
                 str(attempt.ran_on), folder, contained=context.state.contained
             )
-            self._check(Site(checkout, self._set_up(checkout, cache), cache, "new"))
+            self._check(SandboxResources(checkout, self._set_up(checkout, cache), cache, "new"))
         except _SetupFailed as failure:
             attempt.verdict, attempt.message = "needs-work", str(failure)
         except Halt as halt:
@@ -85,16 +85,16 @@ class CleanRoomRunner(CommandRunner):
                 return stored.copy_to(root, cache, entries)
             copy_tree(stored.cache, cache)
         watch = setup_files.Watch(root)
-        self._run_setup(Site(checkout, cache=cache, services="none"))
+        self._run_setup(SandboxResources(checkout, cache=cache, services="none"))
         checkout.put_back_tracked_files()
         return watch.changes(entries)
 
-    def _run_setup(self, site: Site) -> None:
+    def _run_setup(self, resources: SandboxResources) -> None:
         """The work has a say here, so it gets no secret, and only the hosts reached or granted before."""
         segment = self._context.state.chain.segment_at(SETUP_INDEX)
         granted = tuple(host for each in self._context.state.amendments for host in each.allow_hosts)
         step = CommandStep(segment.model_copy(update={"network": "setup", "allow_hosts": granted}), ())
-        with Sandbox(self._context, step, self._attempt, site=site) as sandbox:
+        with Sandbox(self._context, step, self._attempt, resources=resources) as sandbox:
             sandbox.emit(events.Progress("Running set-up in the clean checkout"))
             if code := self._output.run(sandbox, step.command, strict="pipefail").code:
                 raise _SetupFailed(f"set-up ended with exit status {code} in the clean checkout")

@@ -7,7 +7,7 @@ from executor.run.context import RunContext
 from executor.run.record import events
 from executor.run.record.state import Attempt
 from executor.run.segment.command_output import CommandOutput
-from executor.run.segment.sandbox import Sandbox, Site
+from executor.run.segment.sandbox import Sandbox, SandboxResources
 from executor.run.steps import CommandStep
 from executor.run.stop import Halt
 from executor.wording import listed
@@ -52,11 +52,11 @@ class CommandRunner:
             )
             context.emit(events.Warned(text, attempt=attempt))
 
-    def _check(self, site: Site | None) -> None:
+    def _check(self, resources: SandboxResources | None) -> None:
         """Run the review's command, and set the verdict."""
         attempt = self._attempt
         tally = RunnerTally() if attempt.clean or self._context.state.chain.setup else None
-        with Sandbox(self._context, self._step, attempt, site=site) as sandbox:
+        with Sandbox(self._context, self._step, attempt, resources=resources) as sandbox:
             attempt.exit_code = self._output.run(sandbox, self._step.command, strict=True, tally=tally).code
         if tally:
             attempt.tests_ran, attempt.tests_skipped = tally.ran, tally.skipped

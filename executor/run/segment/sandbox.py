@@ -36,7 +36,7 @@ from executor.run.setup.network import MAX_REACHED, network_access
 from executor.run.setup.programs import VENV, program_folders
 from executor.run.steps import AgentStep, Step
 from executor.run.stop import Halt, ProviderOut
-from executor.workspace.protocol import Place
+from executor.workspace.protocol import WorkFolder
 from executor.workspace.safe_files import remove_tree
 from executor.workspace.setup_files import SetupFiles
 
@@ -60,10 +60,10 @@ class ModelAccess:
 
 
 @dataclass(frozen=True)
-class Site:
-    """Where a sandbox works."""
+class SandboxResources:
+    """The files and services that a sandbox is given. By default they are the workspace's."""
 
-    place: Place
+    folder: WorkFolder
     setup_files: SetupFiles | None = None
     """What set-up has left there. Its programs go on PATH."""
     cache: Path | None = None
@@ -80,11 +80,11 @@ class Sandbox:
         step: Step,
         attempt: Attempt,
         model: ModelAccess | None = None,
-        site: Site | None = None,
+        resources: SandboxResources | None = None,
     ) -> None:
         self._context, self._step, self._attempt, self._model = context, step, attempt, model
-        left = context.isolated_workspace.setup_files if context.state.chain.setup and not site else None
-        self._site = site or Site(context.workspace, left)
+        left = context.isolated_workspace.setup_files if context.state.chain.setup and not resources else None
+        self._resources = resources or SandboxResources(context.workspace, left)
         self._folder = context.record.temporary / str(attempt.number)
         self._meter = Meter(context, model.step, attempt) if model else None
         self.watchdog = Watchdog(context.stop, step.segment.timeout, self._uncounted_seconds)
@@ -103,11 +103,13 @@ class Sandbox:
             # The names are short because programs put sockets below them, whose paths are limited.
             self.environment = stack.enter_context(
                 context.backend.open_environment(
-                    self.new_folder("s"), self.gateway, self._site.services, waiting
+                    self.new_folder("s"), self.gateway, self._resources.services, waiting
                 )
             )
             workspace_shares = stack.enter_context(
-                self._site.place.open_for_segment(self.new_folder("g"), contained=context.state.contained)
+                self._resources.folder.open_for_segment(
+                    self.new_folder("g"), contained=context.state.contained
+                )
             )
             self._shares = [*workspace_shares, *granted]
             self._cleanup = stack.pop_all()
@@ -131,9 +133,10 @@ class Sandbox:
     @property
     def installed_programs(self) -> list[Path]:
         """The folders with the programs that set-up installed here, as the sandbox spells them."""
-        location = self._site.place.location
+        location = self._resources.folder.location
         return [
-            location.seen_root / folder for folder in program_folders(location.subdir, self._site.setup_files)
+            location.seen_root / folder
+            for folder in program_folders(location.subdir, self._resources.setup_files)
         ]
 
     @property
@@ -172,7 +175,7 @@ class Sandbox:
         user's checkout on PATH is replaced by the workspace's.
         """
         variables = {**self.variables(workspace_programs=workspace_programs), **(env or {})}
-        cwd, cache = self._site.place.location.seen_cwd, self._site.cache
+        cwd, cache = self._resources.folder.location.seen_cwd, self._resources.cache
         launch = Launch(argv, cwd, variables, stdin, [*self._shares, *shares], cache)
         with self._context.backend.start(launch) as process, self.watchdog.watching(process):
             if self._meter:
@@ -182,7 +185,7 @@ class Sandbox:
     def interact(self, argv: Sequence[str], console: Console, env: Mapping[str, str]) -> Exit:
         """Run a process for a person, with no watchdog."""
         variables = {**self.variables(workspace_programs=True), **env}
-        launch = Launch(argv, self._site.place.location.seen_cwd, variables, shares=self._shares)
+        launch = Launch(argv, self._resources.folder.location.seen_cwd, variables, shares=self._shares)
         return self._context.backend.interact(launch, console)
 
     def check_limits(self, ended: Exit, *, failed: bool) -> None:
@@ -208,7 +211,7 @@ class Sandbox:
         return config
 
     def variables(self, *, workspace_programs: bool) -> dict[str, str]:
-        location = self._site.place.location
+        location = self._resources.folder.location
         checkout, root = Path(location.source), Path(location.root)
         env = {**self.environment.env, **_GIT_IDENTITY, **self._network.variables}
         if self._network.hosts and self._context.state.contained:

@@ -8,7 +8,7 @@ from executor.run.context import RunContext
 from executor.run.record import events
 from executor.run.record.state import Attempt
 from executor.run.segment.command_output import CommandOutput
-from executor.run.segment.sandbox import Sandbox, Site
+from executor.run.segment.sandbox import Sandbox, SandboxResources
 from executor.run.setup.detection import files_of
 from executor.run.setup.key import setup_key
 from executor.run.setup.network import network_of_setup
@@ -86,7 +86,7 @@ class SetupRunner:
         step = CommandStep(self._step.segment.model_copy(update=grants), ())
         secrets = secrets_for(state) if is_users_own else {}
         with Sandbox(
-            self._context, step, self._attempt, site=Site(self._workspace, services="none")
+            self._context, step, self._attempt, resources=SandboxResources(self._workspace, services="none")
         ) as sandbox:
             code = self._output.run(sandbox, step.command, strict="pipefail", env=secrets).code
         if code:

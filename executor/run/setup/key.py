@@ -8,8 +8,8 @@ from pathlib import Path
 from executor.chain.patterns import matcher
 from executor.run.record.state import RunState
 from executor.run.setup.network import network_of_setup
+from executor.workspace.git.blob_names import blob_name
 from executor.workspace.git.command import SUBMODULE
-from executor.workspace.git.filters import blob_name
 from executor.workspace.isolated_protocol import IsolatedWorkspace
 from executor.workspace.safe_files import is_folder, walk
 

@@ -1,6 +1,5 @@
 """The user's filters (LFS, encryption). They run in the user's checkout, where the agent planted nothing."""
 
-import hashlib
 import os
 import re
 import secrets
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from executor.errors import CcrError, UsageError
 from executor.programs import safe_path
+from executor.workspace.git.blob_names import blob_name
 from executor.workspace.git.checkout import Checkout, Settings
 from executor.workspace.git.command import Git, GitError, nul_separated
 from executor.workspace.git.private_dir import PrivateGitDir
@@ -202,19 +202,3 @@ class Filters:
         attributes = self.private_dir.path / "info/forced-attributes"
         attributes.write_bytes(os.fsencode(f"* filter={name}\n"))
         return self.checkout.git.using({"core.attributesFile": str(attributes), "core.safecrlf": "false"})
-
-
-def blob_name(path: Path, *, like: str) -> str | None:
-    """The name that git would give the bytes of a file or link, by the hash function of `like`."""
-    digest = hashlib.sha1(usedforsecurity=False) if len(like) == 40 else hashlib.sha256()
-    if os.path.islink(native_path(path)):
-        target = os.fsencode(os.readlink(native_path(path)))
-        digest.update(b"blob %d\0%s" % (len(target), target))
-        return digest.hexdigest()
-    if not (file := open_regular(path)):
-        return None
-    with file:
-        digest.update(b"blob %d\0" % os.fstat(file.fileno()).st_size)
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()

@@ -12,9 +12,9 @@ from executor.errors import CcrError, UsageError
 from executor.workspace import sensitive, unsealed
 from executor.workspace.file_stamps import Stamps, differing, load_stamps, save_stamps, stamps
 from executor.workspace.git import scratch_dir
+from executor.workspace.git.blob_names import blob_name
 from executor.workspace.git.checkout import Checkout, enclosing_checkout, read_settings
 from executor.workspace.git.command import ABSENT, LINK, Delta
-from executor.workspace.git.filters import blob_name
 from executor.workspace.git.plain_commit import commit_files
 from executor.workspace.git.private_dir import PrivateGitDir, borrow_objects, create_git_dir
 from executor.workspace.kinds.originals import Originals, not_committed

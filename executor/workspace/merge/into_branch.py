@@ -10,6 +10,7 @@ from pathlib import Path
 
 from executor.errors import CcrError
 from executor.wording import listed
+from executor.workspace.git.blob_names import blob_name
 from executor.workspace.git.checkout import Checkout, operation_in_progress
 from executor.workspace.git.collisions import files_in_the_way
 from executor.workspace.git.command import (
@@ -21,7 +22,6 @@ from executor.workspace.git.command import (
     deltas,
     git_version,
 )
-from executor.workspace.git.filters import blob_name
 from executor.workspace.git.history import History
 from executor.workspace.git.one_commit import one_commit
 from executor.workspace.protocol import MergeCandidate, MovedAgain, Squash, UnsafeMerge

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from executor.wording import listed
+from executor.workspace.git.blob_names import blob_name
 from executor.workspace.git.collisions import files_in_the_way
 from executor.workspace.git.command import ABSENT, EXECUTABLE, LINK, Delta, deltas, nul_separated
-from executor.workspace.git.filters import blob_name
 from executor.workspace.git.history import History
 from executor.workspace.merge.folder_edits import users_edits
 from executor.workspace.protocol import MergeCandidate, UnsafeMerge, WorkspaceLocation

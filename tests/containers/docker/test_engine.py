@@ -42,7 +42,7 @@ def test_with_no_engine_the_refusal_names_the_other_backend(tmp_path, monkeypatc
         "Install or start Docker, or Podman's socket (`systemctl --user enable --now podman.socket`), "
         "or run with no sandbox: --backend worktree."
     )
-    assert [(check.name, check.ok) for check in check_engine(None)] == [("endpoint", True), ("engine", False)]
+    assert [(check.name, check.ok) for check in check_engine()] == [("endpoint", True), ("engine", False)]
 
 
 def test_a_deleted_context_does_not_mean_the_default_engine(context, tmp_path):
@@ -133,7 +133,7 @@ def test_the_doctor_pulls_nothing_and_ignores_the_users_proxy(monkeypatch):
         monkeypatch.setenv("DOCKER_HOST", url)
         monkeypatch.setenv("http_proxy", url.replace("tcp", "socks9"))
         monkeypatch.setenv("no_proxy", "nothing.invalid")
-        checks = list(check_engine(None))
+        checks = list(check_engine())
     assert [(check.name, check.ok) for check in checks] == [
         ("endpoint", True),
         ("engine", True),
