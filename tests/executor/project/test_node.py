@@ -194,6 +194,7 @@ def test_tests_that_load_a_build_get_a_fresh_one():
         ({"prepublish": "not-in-publish || npm run build", "build": "tsc"}, {}, False),
         ({"prepare": "husky && npm run build", "build": "tsc"}, {}, True),
         ({"prepare": "npm run build", "build": "npm run build --workspaces"}, {}, True),
+        ({"pnpm:devPreinstall": "node generate.js"}, {}, True),
         ({}, {"binding.gyp": ""}, True),
     ],
 )
