@@ -37,7 +37,8 @@ def test_passed_work_becomes_a_draft_of_one_commit_and_continue_updates_it(both,
     branch = pull["headRefName"]
     assert (pull["draft"], pull["baseRefName"], pull["title"]) == (True, "main", "Fix the bug")
     assert all(
-        part in pull["body"] for part in ("passed ccr's merge rules", "Fix the bug", "I fixed it.", "Evidence")
+        part in pull["body"]
+        for part in ("passed ccr's merge rules", "Fix the bug", "I fixed it.", "Evidence")
     )
     assert first.pull_request["url"] == pull["url"] and pull["url"] in first.stderr
     assert (
