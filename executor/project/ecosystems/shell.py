@@ -15,11 +15,15 @@ class UnquotableError(ValueError):
         )
 
 
-def quote(word: str, target: Target) -> str:
-    """Make text from the repository one word of a command. Raises UnquotableError if that cannot be done."""
+def quote(word: str, target: Target, *, may_compare: bool = False) -> str:
+    """Make text from the repository one word of a command. Raises UnquotableError if that cannot be done.
+
+    With `may_compare`, it may hold a `!=`, as a Python requirement does.
+    """
     # cmd expands %NAME% even between quotes, and !NAME! too if the machine is set up so. A quote inside
-    # them ends them. The != of a requirement is let through.
-    if not word.isprintable() or (target.windows and re.search(r'["%]|!(?!=)|\\$', word)):
+    # them ends them.
+    checked = word.replace("!=", "=") if may_compare else word
+    if not word.isprintable() or (target.windows and re.search(r'["%!]|\\$', checked)):
         raise UnquotableError(word)
     if not target.windows:
         return shlex.quote(word)
@@ -28,13 +32,11 @@ def quote(word: str, target: Target) -> str:
 
 def quote_script(script: str, target: Target) -> str:
     """Like `quote`, for a package's script. Under bash it may have several lines."""
-    if target.windows and "!" in script:
-        raise UnquotableError(script)
     return quote(script, target) if target.windows else shlex.quote(script)
 
 
 def join(words: list[str], target: Target) -> str:
-    return " ".join(quote(word, target) for word in words)
+    return " ".join(quote(word, target, may_compare=True) for word in words)
 
 
 def as_path(path: str) -> str:
@@ -48,7 +50,7 @@ def program(venv: str, name: str, target: Target) -> str:
 
 
 def export(name: str, value: str, target: Target) -> str:
-    quoted = quote(value, target)
+    quoted = quote(value, target, may_compare=True)
     return f'set "{name}={value}"' if target.windows else f"export {name}={quoted}"
 
 

@@ -86,7 +86,7 @@ def test_cmd_gets_pushd_and_no_name_that_it_would_expand():
     windows = Target(contained=False, windows=True)
     lines = found(under("api", PYTHON), target=windows).test.value.splitlines()
     assert lines == ["pushd api", 'set "PATH=.venv\\Scripts;%PATH%"', "python -m pytest", "popd"]
-    for name in ("%PATH%", "!PATH!"):
+    for name in ("%PATH%", "!PATH!", "!=C!="):
         recipe = found(under(name, PYTHON), target=windows)
         assert (recipe.setup, recipe.test) == (None, None)
         assert "--setup" in " ".join(recipe.notes)
