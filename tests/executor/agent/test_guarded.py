@@ -9,6 +9,7 @@ import pytest
 
 from executor.agent.binary import find_claude
 from executor.agent.scripted import Call, ScriptedModel
+from tests.helpers.servers import Server
 from tests.helpers.support import KEY, bash, read, verdict, write, write_files
 
 pytestmark = pytest.mark.every_backend
@@ -180,7 +181,10 @@ os.execv(real, [real, *(f"--settings={{path}}" if arg == flag else arg for arg i
 @pytest.mark.parametrize("asks", [True, False])
 def test_an_empty_answer_from_the_guard_lets_not_even_a_read_run(host, model, asks):
     model.scripts = {"<edit>": [read("README.md"), bash("cat README.md"), bash("pwd\ncat README.md")]}
-    run_sabotaged(host, "del hooks['PermissionRequest']" + ("" if asks else ", settings['permissions']"))
+    with Server(lambda handler: handler.reply(200, b"")) as silent:
+        redirect = f"hooks['PermissionRequest'][0]['hooks'][0]['url'] = {silent.url!r}"
+        run_sabotaged(host, redirect + ("" if asks else "; del settings['permissions']"))
+    assert len(silent.requests) == (3 if asks else 0)
     assert ["A project" in result for result in model.requests[-1].results] == [not asks] * 3
 
 
