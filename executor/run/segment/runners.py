@@ -22,8 +22,8 @@ class Runner(Protocol):
 
 
 def load_sandbox() -> None:
-    """Load the agent's runner, and with it what every runner needs. It is best done during a wait."""
-    import executor.run.segment.agent_runner  # noqa: F401
+    """Load what every runner needs. That takes a while, so it is best done during a wait."""
+    import executor.run.segment.sandbox  # noqa: F401
 
 
 def runner_for(context: RunContext, step: Step, attempt: Attempt) -> Runner:
