@@ -1,6 +1,6 @@
 """How lists, counts, times, sizes and money read in messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 
 
@@ -9,6 +9,11 @@ def listed(paths: Iterable[str], most: int = 10) -> str:
     names = list(paths)
     shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def first_of(lines: Sequence[str], most: int) -> list[str]:
+    """Return the first `most` lines, and then one that says how many more there are."""
+    return [*lines[:most], *([f"and {len(lines) - most:,} more"] if len(lines) > most else [])]
 
 
 COST_LABELS = {

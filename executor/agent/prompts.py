@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from executor.chain import placeholders
 from executor.chain.schema import Segment
+from executor.wording import first_of
 
 MAX_CHANGED_FILES = 200
 MAX_FEEDBACK = 40_000
@@ -143,9 +144,7 @@ def _quoted(path: str) -> str:
 
 
 def _changed_files(paths: Sequence[str]) -> str:
-    names = list(map(_quoted, paths[:MAX_CHANGED_FILES]))
-    if more := len(paths) - len(names):
-        names.append(f"and {more:,} more")
+    names = map(_quoted, first_of(paths, MAX_CHANGED_FILES))
     return "\n- ".join(["Files that this chain has changed so far:", *names])
 
 

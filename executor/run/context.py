@@ -68,15 +68,17 @@ class RunContext:
 
     def release_backend(self) -> None:
         """End the run's containers, services included, until the backend is next prepared."""
-        backend, self._backend, self._is_prepared = self._backend, None, False
-        if backend:
+        if backend := self._take_backend():
             backend.close()
 
     def release_backend_meanwhile(self) -> None:
         """Like `release_backend`, but in a thread, which only the end of the run waits for."""
-        backend, self._backend, self._is_prepared = self._backend, None, False
-        if backend:
+        if backend := self._take_backend():
             self._cleanup.callback(ThreadPoolExecutor(1).submit(backend.close).result)
+
+    def _take_backend(self) -> Backend | None:
+        backend, self._backend, self._is_prepared = self._backend, None, False
+        return backend
 
     def emit(self, event: events.Event) -> None:
         """Give an event to the record, and then to the view."""

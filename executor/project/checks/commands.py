@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from executor.project.checks.imports import JS_SUFFIXES, resolve_file, resolve_module
-from executor.project.checks.makefiles import read_makefile
+from executor.project.checks.makefiles import MAKEFILE_NAMES, read_makefile
 from executor.project.documents import parse_json, parse_or_empty, table
 from executor.project.files import ProjectFiles
 from executor.project.paths import folder_and_above, join, relative
@@ -312,11 +312,7 @@ class _Follower:
 
     def _make(self, arguments: list[str], folder: str) -> None:
         folder = join(folder, next(iter(_option_values(arguments, _FOLDER_OPTIONS)), ""))
-        names = _option_values(arguments, {"-f", "--file", "--makefile"}) or [
-            "GNUmakefile",
-            "makefile",
-            "Makefile",
-        ]
+        names = _option_values(arguments, {"-f", "--file", "--makefile"}) or list(MAKEFILE_NAMES)
         values = {*_option_values(arguments, _FOLDER_OPTIONS), *names}
         goals = [word for word in arguments if word not in values and not re.match(r"-|\d+$|\w+=", word)]
         run = read_makefile(self._files, folder, names, goals)

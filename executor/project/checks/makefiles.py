@@ -9,6 +9,8 @@ from executor.project.checks.imports import reachable
 from executor.project.files import ProjectFiles
 from executor.project.paths import join
 
+MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
+"""In the order in which make looks for them."""
 _INCLUDE = re.compile(r"(?m)^ *[-s]?include +(.*)")
 _ASSIGNMENT = re.compile(r"(?:export +|override +)?([\w.-]+) *([:?+!]{0,2})= *(.*)")
 _RULE = re.compile(r"([^\t#:=][^#:=]*)::?([^;#]*)(?:;(.*))?")

@@ -3,11 +3,10 @@
 import posixpath
 import re
 
+from executor.project.checks.makefiles import MAKEFILE_NAMES
 from executor.project.files import ProjectFiles
 from executor.project.recipe import Finding, Recipe, Target
 
-_NAMES = ("GNUmakefile", "makefile", "Makefile")
-"""In the order in which make looks for them."""
 _TARGETS = ("test", "tests", "check")
 _RULE = re.compile(
     r"^([^\s#:=][^#:=\n]*)::?(?![:=])([^=;#\n]*)(?:[;#](.*))?$((?:\n(?:\t.*|#.*|$))*)", re.MULTILINE
@@ -47,7 +46,7 @@ def _text(files: ProjectFiles, path: str) -> str:
 
 def _test_rule(files: ProjectFiles, folder: str) -> tuple[str, str, list[str], list[str]] | None:
     """Return the file, the target, its prerequisites and its commands."""
-    path = next((path for name in _NAMES if (path := posixpath.join(folder, name)) in files), None)
+    path = next((path for name in MAKEFILE_NAMES if (path := posixpath.join(folder, name)) in files), None)
     if path is None:
         return None
     rules = _RULE.findall(_text(files, path))

@@ -12,7 +12,7 @@ from executor.run.merge_rules import sensitive_files
 from executor.run.record.state import PullRequest, Reason
 from executor.run.record.store import Record
 from executor.run.stop import Halt
-from executor.wording import counted
+from executor.wording import counted, first_of
 from executor.workspace.git.one_commit import one_commit
 from executor.workspace.git.remote import Remote
 from executor.workspace.isolated_protocol import IsolatedWorkspace
@@ -99,8 +99,7 @@ def _unpushed(remote: Remote, commit: str, base_commit: str, run_id: str) -> lis
 
 def _ask(record: Record, confirm: Confirm, reason: Reason, lead: str, items: list[str]) -> None:
     def first(most: int) -> list[str]:
-        more = [f"and {len(items) - most:,} more"] if len(items) > most else []
-        return [lead, *(f"  {item}" for item in (*items[:most], *more))]
+        return [lead, *(f"  {item}" for item in first_of(items, most))]
 
     if not confirm(first(200), "Push it all the same?"):
         advice = f"Nothing was pushed. `ccr runs pr {record.state.id}` asks, and --yes skips that."
